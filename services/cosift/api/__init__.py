@@ -1,0 +1,1 @@
+"""What Python users call: running the analysis, and reading, exporting and extracting its results."""

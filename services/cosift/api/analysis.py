@@ -1,0 +1,54 @@
+"""Running the analysis in this process."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from cosift.api.results import Run, open_run
+from cosift.core.errors import CosiftError, UsageError
+from cosift.pipeline.folder import RunFolder
+from cosift.pipeline.graph import build_graph
+from cosift.pipeline.job import Job
+from cosift.pipeline.local import run_locally
+from cosift.pipeline.params import RunParams
+from cosift.pipeline.progress import Progress, logger
+
+# About the most that one task holds; see docs/architecture.md.
+_MEMORY_PER_THREAD = 128 << 20
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run(
+    inputs: str | Path | Sequence[str | Path],
+    out: str | Path,
+    *,
+    threads: int | None = None,
+    keep_scratch: bool = False,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Run:
+    """Analyse one sample into the folder `out`, reusing whatever an earlier run left there that still holds.
+
+    `options` are those of `cosift run`, with underscores. Raises UsageError for a bad option and CosiftError for
+    bad data.
+    """
+    params = RunParams.parse({"inputs": [inputs] if isinstance(inputs, str | Path) else inputs, **options})
+    if threads is not None and threads < 1:
+        raise UsageError("--threads: must be at least 1")
+    wanted = threads or available_cores()
+    threads = min(wanted, params.memory // _MEMORY_PER_THREAD)
+    if threads < wanted:
+        logger.info("--memory has room for %d of the %d threads", threads, wanted)
+    job = Job(build_graph(params), params, RunFolder(Path(out).absolute()))
+    try:
+        with job.folder.claim():
+            job.refuse_to_overwrite_inputs()
+            run_locally(job, threads, progress or Progress())
+            job.finish(keep_scratch)
+    except OSError as error:
+        raise CosiftError(f"{error.filename or out}: {error.strerror or error}") from error
+    return open_run(out)

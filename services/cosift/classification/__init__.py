@@ -1,0 +1,1 @@
+"""From read overlaps and composition to genomes."""

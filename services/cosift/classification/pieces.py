@@ -1,0 +1,119 @@
+"""From the overlap graph to pieces: sets of reads that tile one stretch of one genome."""
+
+from pathlib import Path
+
+import numpy as np
+
+from cosift.core.arrays import Array, workspace
+from cosift.core.graph import Graph
+from cosift.core.jit import inline, kernel
+
+_WELL_LINKED = 4
+_NEIGHBOURS_EXAMINED = 64
+_ROUNDS = 6
+# The weight between two parts that joins them, as a share of what one of their reads carries.
+_JUNCTION = 0.2
+_WIDEST_DEPTH_STEP = 0.9
+
+
+@inline
+def _root(parents: Array, node: int) -> int:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
+@kernel
+def _cut_bridges(offsets: Array, neighbours: Array, weights: Array, kept: Array) -> None:
+    """Where a read's neighbours fall into sides that do not overlap each other, it keeps the heaviest side.
+
+    An unnoticed chimera is such a read, and a single one would weld two genomes together.
+    """
+    kept[:] = weights
+    seat = np.full(len(offsets) - 1, -1, np.int32)
+    for read in range(len(offsets) - 1):
+        start, end = offsets[read], offsets[read + 1]
+        sides, sizes, side_weights = np.arange(end - start), np.zeros(end - start, np.int64), np.zeros(end - start)
+        for edge in range(start, end):
+            seat[neighbours[edge]] = edge - start
+        for edge in range(start, end):
+            here = seat[neighbours[edge]]
+            first = offsets[neighbours[edge]]
+            for other in neighbours[first : min(offsets[neighbours[edge] + 1], first + _NEIGHBOURS_EXAMINED)]:
+                if seat[other] >= 0:
+                    sides[_root(sides, seat[other])] = _root(sides, here)
+        for edge in range(start, end):
+            side = _root(sides, seat[neighbours[edge]])
+            sizes[side] += seat[neighbours[edge]] == edge - start
+            side_weights[side] += weights[edge]
+        heaviest = np.argmax(side_weights) if end > start else 0
+        for edge in range(start, end):
+            side = _root(sides, seat[neighbours[edge]])
+            degree = offsets[neighbours[edge] + 1] - offsets[neighbours[edge]]
+            if side != heaviest and (sizes[side] > 1 or degree >= _WELL_LINKED):
+                kept[edge] = 0
+                for back in range(offsets[neighbours[edge]], offsets[neighbours[edge] + 1]):
+                    kept[back] = 0 if neighbours[back] == read else kept[back]
+        seat[neighbours[start:end]] = -1
+
+
+@kernel
+def _find_loci(offsets: Array, neighbours: Array, weights: Array) -> Array:
+    """Label propagation, which settles on loci of two or three read lengths."""
+    labels = np.arange(len(offsets) - 1).astype(np.int32)
+    support = np.zeros(len(labels), np.float32)
+    for _ in range(_ROUNDS):
+        for read in range(len(labels)):
+            for edge in range(offsets[read], offsets[read + 1]):
+                support[labels[neighbours[edge]]] += weights[edge]
+            best, most = labels[read], support[labels[read]]
+            for edge in range(offsets[read], offsets[read + 1]):
+                label = labels[neighbours[edge]]
+                if support[label] > most:
+                    best, most = label, support[label]
+                support[label] = 0
+            labels[read] = best
+    return labels
+
+
+@kernel
+def _join(offsets: Array, neighbours: Array, weights: Array, parts: Array, by_part: Array, log_depth: Array) -> Array:
+    sizes = np.bincount(parts)
+    first, carried, between = np.cumsum(sizes) - sizes, np.zeros(len(sizes)), np.zeros(len(sizes))
+    for read in range(len(parts)):
+        carried[parts[read]] += weights[offsets[read] : offsets[read + 1]].sum() / sizes[parts[read]]
+    parents = np.arange(len(sizes))
+    for part in range(len(sizes)):
+        reads = by_part[first[part] : first[part] + sizes[part]]
+        for read in reads:
+            for edge in range(offsets[read], offsets[read + 1]):
+                between[parts[neighbours[edge]]] += weights[edge]
+        for read in reads:
+            for edge in range(offsets[read], offsets[read + 1]):
+                other = parts[neighbours[edge]]
+                is_firm = between[other] > _JUNCTION * max(carried[part], carried[other])
+                if is_firm and abs(log_depth[part] - log_depth[other]) < _WIDEST_DEPTH_STEP:
+                    parents[_root(parents, other)] = _root(parents, part)
+                between[other] = 0
+    for part in range(len(parents)):
+        parents[part] = _root(parents, part)
+    return parents
+
+
+def _numbered(labels: Array) -> Array:
+    """The same partition, numbered from zero without gaps."""
+    return np.cumsum(np.bincount(labels) > 0, dtype=np.int32)[labels] - 1
+
+
+def find_pieces(graph: Graph, depth: Array, scratch: Path) -> tuple[Array, Array]:
+    """The locus and the piece of each read. A read without overlaps is a piece of its own."""
+    weights = workspace(scratch, len(graph.weights), np.float32)
+    _cut_bridges(graph.offsets, graph.neighbours, graph.weights, weights)
+    parts = loci = _numbered(_find_loci(graph.offsets, graph.neighbours, weights))
+    # The second round adds up junctions that the first saw spread over several loci.
+    for _ in range(2):
+        log_depth = np.bincount(parts, np.log(depth + 2)) / np.bincount(parts)
+        by_part = np.argsort(parts, kind="stable")
+        parts = _numbered(_join(graph.offsets, graph.neighbours, weights, parts, by_part, log_depth))[parts]
+    return loci, parts

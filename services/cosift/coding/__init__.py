@@ -1,0 +1,1 @@
+"""Hexamer tables and coding density."""

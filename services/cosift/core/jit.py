@@ -1,0 +1,49 @@
+"""How kernels are compiled, and the machine operations that numba lacks."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# numba turns a mix of signed and unsigned 64-bit integers into floats, so bit work casts through these.
+# They are untyped because a kernel's scalars are machine words, whatever numpy's stubs say.
+u64: Any = np.uint64
+i64: Any = np.int64
+u32: Any = np.uint32
+u8: Any = np.uint8
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile on first use, keep the result on disk, and run without the GIL."""
+    return cast(_Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+
+
+def inline(function: _Function) -> _Function:
+    """A small helper that is compiled into the kernels that call it."""
+    return cast(_Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+def _trailing_zeros(_: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], context.get_constant(types.boolean, False))
+
+    return types.int64(types.uint64), emit
+
+
+def _count_ones(_: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+def _swap_bytes(_: Any, word: Any) -> Any:
+    return types.uint64(types.uint64), lambda context, builder, signature, args: builder.bswap(args[0])
+
+
+trailing_zeros = intrinsic(_trailing_zeros)
+count_ones = intrinsic(_count_ones)
+swap_bytes = intrinsic(_swap_bytes)
+memchr = types.ExternalFunction("memchr", types.intp(types.intp, types.intc, types.intp))

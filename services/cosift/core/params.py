@@ -1,0 +1,64 @@
+"""The base of every parameter model. Light, so that anything may import it."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from cosift.core.errors import UsageError
+
+
+class Params(BaseModel):
+    """Field names are unique across all models: each is a keyword of `cosift.run` and an option of `cosift run`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def parse(cls, options: dict[str, Any]) -> Self:
+        """Validate, naming the faulty options as the command line spells them."""
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            faults = {option_name(str(e["loc"][0])): e["msg"].removeprefix("Value error, ") for e in error.errors()}
+            raise UsageError("; ".join(f"{option}: {fault}" for option, fault in faults.items())) from None
+
+
+def option_name(field: str) -> str:
+    return "--" + field.replace("_", "-")
+
+
+def _bytes_from_size(size: Any) -> Any:
+    if not isinstance(size, str):
+        return size
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([KMGT]?)(?:I?B)?", size.strip().upper())
+    if not match:
+        raise ValueError("expected a size such as 500M or 2G")
+    return int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
+
+
+# Absolute, so that a run folder finds its inputs from any working directory.
+File = Annotated[Path, AfterValidator(Path.absolute)]
+Size = Annotated[int, BeforeValidator(_bytes_from_size)]
+
+
+class SeedParams(Params):
+    seed: int = Field(1, ge=0, lt=2**32, description="Seed of every random choice.")
+
+
+class MemoryParams(Params):
+    memory: Size = Field(2 << 30, ge=256 << 20, description="Working memory, 256M or more; the rest spills to disk.")
+
+
+class InputParams(Params):
+    inputs: tuple[File, ...] = Field(min_length=1, description="FASTA, FASTQ or BAM files of one sample.")
+
+
+class LabelParams(Params):
+    labels: File | None = Field(None, description="Table of ids and your own labels, to colour the map by.")
+    id_list: tuple[File, ...] = Field((), description="File of ids to mark on the map; may be given several times.")
+
+
+class MapInputParams(Params):
+    mask: File | None = Field(None, description="File of ids to leave off the map.")
+    extra_features: File | None = Field(None, description="Table of ids and numbers that the map should also use.")

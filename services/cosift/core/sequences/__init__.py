@@ -1,0 +1,1 @@
+"""Reading, packing and writing sequence files."""

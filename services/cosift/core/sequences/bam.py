@@ -1,0 +1,64 @@
+"""Reads in BAM files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pysam
+
+from cosift.core.errors import CosiftError
+
+_SECONDARY_OR_SUPPLEMENTARY = 0x900
+_PHRED_33 = bytes(min(quality + 33, 126) for quality in range(256))
+_INFLATING_THREADS = 3
+
+
+@contextmanager
+def open_bam(path: Path) -> Iterator[pysam.AlignmentFile]:
+    pysam.set_verbosity(0)
+    try:
+        file = pysam.AlignmentFile(str(path), "rb", check_sq=False, threads=_INFLATING_THREADS)
+    except ValueError as error:
+        raise CosiftError(f"{path}: the BAM header is damaged: {error}") from error
+    try:
+        yield file
+    finally:
+        # Closing a damaged file fails too, which would hide the cause.
+        with suppress(OSError):
+            file.close()
+
+
+def reads(file: pysam.AlignmentFile) -> Iterator[pysam.AlignedSegment]:
+    """Each read once, also where the file is aligned."""
+    return (record for record in file.fetch(until_eof=True) if not record.flag & _SECONDARY_OR_SUPPLEMENTARY)
+
+
+def as_fasta(record: pysam.AlignedSegment) -> bytes:
+    return f">{record.query_name}\n{record.get_forward_sequence() or ''}\n".encode()
+
+
+def as_fastq(record: pysam.AlignedSegment) -> bytes:
+    bases = record.get_forward_sequence() or ""
+    if bases and record.query_qualities is None:
+        raise CosiftError(f"the BAM record {record.query_name} has no qualities; write FASTA or BAM instead")
+    qualities = bytes(record.get_forward_qualities() or b"").translate(_PHRED_33) if bases else b""
+    return f"@{record.query_name}\n{bases}\n+\n".encode() + qualities + b"\n"
+
+
+def create_bam(path: Path, sources: list[Path]) -> pysam.AlignmentFile:
+    """A BAM file with the first source's header and the read groups of all."""
+    headers = []
+    for source in sources:
+        with open_bam(source) as file:
+            headers.append(str(file.header).splitlines())
+        if [line for line in headers[-1] if line.startswith("@SQ")] != [
+            line for line in headers[0] if line.startswith("@SQ")
+        ]:
+            raise CosiftError(f"{source}: aligned to other references than {sources[0]}; write FASTQ instead")
+    groups = [line for header in headers[1:] for line in header if line.startswith("@RG")]
+    lines = list(dict.fromkeys(line for line in headers[0] + groups if line))
+    names = [field for line in lines if line.startswith("@RG") for field in line.split("\t") if field.startswith("ID:")]
+    if len(set(names)) < len(names):
+        raise CosiftError(f"{sources[-1]}: the inputs give one read group different descriptions; write FASTQ instead")
+    header = pysam.AlignmentHeader.from_text("".join(f"{line}\n" for line in lines))
+    return pysam.AlignmentFile(str(path), "wb", header=header, threads=2)

@@ -1,0 +1,137 @@
+"""Parsing a sample's files once, into shards."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import feather
+
+from cosift.core import arrays
+from cosift.core.arrays import Array
+from cosift.core.errors import CosiftError
+from cosift.core.sequences.packer import ShardWriter
+from cosift.core.sequences.parser import Block, parse, place
+from cosift.core.sequences.source import Source
+
+SHARD_BASES = 1 << 25
+SHARD_RECORDS = 1 << 16
+MAX_RECORDS = (1 << 31) - 1
+IDS_FILE = "ids.arrow"
+_BLOCKS_AHEAD = 8
+
+
+@dataclass(frozen=True)
+class InputFile:
+    path: str
+    format: str
+    size: int
+    xxh128: str
+    sequences: int
+
+
+def shard_folder(folder: Path, index: int) -> Path:
+    return folder / f"shard{index}"
+
+
+class _Sharder:
+    """Starts a new shard at the first record after the last one is full, wherever the blocks were cut."""
+
+    def __init__(self, folder: Path, sources: Sequence[Source]) -> None:
+        self.folder, self.sources = folder, sources
+        self.shards = self.records = 0
+        self._open()
+
+    def _open(self) -> None:
+        self._writer = ShardWriter(shard_folder(self.folder, self.shards))
+        self._headers = bytearray()
+        self._header_starts: list[Array] = []
+        self._lines: list[Array] = []
+        self._files: list[Array] = []
+        self.shards += 1
+
+    def add(self, block: Block, file: int) -> None:
+        codes, headers, starts = block.codes, block.headers, block.starts.copy()
+        self.records += len(starts)
+        if self.records > MAX_RECORDS:
+            raise CosiftError(
+                f"{self.sources[file].path}: more than the limit of {MAX_RECORDS} sequences in one sample"
+            )
+        while True:
+            room = SHARD_RECORDS - self._writer.records
+            fitting = min(room, int(np.searchsorted(starts["code"], SHARD_BASES - self._writer.bases)))
+            if fitting == len(starts):
+                return self._append(codes, headers, starts, file)
+            code_cut, header_cut = int(starts["code"][fitting]), int(starts["header"][fitting])
+            self._append(codes[:code_cut], headers[:header_cut], starts[:fitting], file)
+            self.close()
+            self._open()
+            codes, headers, starts = codes[code_cut:], headers[header_cut:], starts[fitting:]
+            starts["code"] -= code_cut
+            starts["header"] -= header_cut
+
+    def _append(self, codes: Array, headers: Array, starts: Array, file: int) -> None:
+        self._writer.append(codes, starts["code"])
+        self._header_starts.append(starts["header"] + len(self._headers))
+        self._headers += headers.data
+        self._lines.append(starts["line"])
+        self._files.append(np.full(len(starts), file, np.int32))
+
+    def close(self) -> None:
+        self._writer.close()
+        lines, files = np.concatenate(self._lines), np.concatenate(self._files)
+        bounds = [*np.concatenate(self._header_starts).tolist(), len(self._headers)]
+        ids: list[str] = []
+        try:
+            for row in range(len(lines)):
+                ids.append(_first_word(self._headers[bounds[row] : bounds[row + 1]]))
+        except ValueError as error:
+            raise CosiftError(f"{place(self.sources[files[len(ids)]], lines[len(ids)])}: {error}") from error
+        feather.write_feather(pa.table({"id": ids}), self._writer.folder / IDS_FILE, compression="uncompressed")
+        arrays.save(self._writer.folder, lines=lines, files=files)
+
+
+def _first_word(header: bytearray) -> str:
+    if b"\r" in header.rstrip():
+        raise ValueError("the header holds a carriage return; lines must end in LF or CRLF")
+    words = header.split(maxsplit=1)
+    if not words:
+        raise ValueError("the header has no id")
+    try:
+        return words[0].decode()
+    except UnicodeDecodeError:
+        raise ValueError("the id is not UTF-8 text") from None
+
+
+def _read_ahead(source: Source) -> Iterator[bytes]:
+    """Decompress on a second thread while this one parses."""
+    blocks = source.blocks()
+    with ThreadPoolExecutor(1) as reader:
+        pending = reader.submit(lambda: list(islice(blocks, _BLOCKS_AHEAD)))
+        while batch := pending.result():
+            pending = reader.submit(lambda: list(islice(blocks, _BLOCKS_AHEAD)))
+            yield from batch
+
+
+def ingest(
+    paths: Sequence[Path], folder: Path, progress: Callable[[float], None] = lambda _: None
+) -> tuple[int, list[InputFile]]:
+    """Write shards into `folder`. Returns their number and what was learnt of each file."""
+    sources = [Source(path) for path in paths]
+    total_bytes = sum(source.size for source in sources)
+    sharder = _Sharder(folder, sources)
+    files: list[InputFile] = []
+    for index, source in enumerate(sources):
+        records_before, bytes_before = sharder.records, sum(file.size for file in files)
+        with closing(_read_ahead(source)) as texts:  # type: ignore[type-var]
+            for block in parse(source, texts):
+                sharder.add(block, index)
+                progress((bytes_before + source.fraction_read * source.size) / total_bytes)
+        kind = "bam" if source.is_bam else "fastq" if block.is_fastq else "fasta"
+        files.append(InputFile(str(source.path), kind, source.size, source.checksum, sharder.records - records_before))
+    sharder.close()
+    return sharder.shards, files

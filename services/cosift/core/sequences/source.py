@@ -1,0 +1,106 @@
+"""An input file as a stream of FASTA or FASTQ text, whatever its compression, with its checksum."""
+
+import io
+import lzma
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import xxhash
+from xopen import xopen
+
+from cosift.core.errors import CosiftError
+
+BLOCK_BYTES = 1 << 20
+_BAM_MAGIC = b"BAM\1"
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
+
+class _Checksummed(io.FileIO):
+    """Hashes the file's bytes as they pass, so that a checksum costs no second read."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(str(path))
+        self.digest = xxhash.xxh3_128()
+        self.bytes_read = 0
+
+    def readinto(self, buffer: Any) -> int:
+        start = self.tell()
+        size = super().readinto(buffer) or 0
+        if start <= self.bytes_read < start + size:
+            self.digest.update(memoryview(buffer)[self.bytes_read - start : size])
+            self.bytes_read = start + size
+        return size
+
+
+def checksum(path: Path) -> str:
+    with _Checksummed(path) as raw:
+        buffer = bytearray(BLOCK_BYTES)
+        while raw.readinto(buffer):
+            pass
+        return raw.digest.hexdigest()
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn what a decompressor raises into an error that names the file."""
+    try:
+        yield
+    except EOFError as error:
+        raise CosiftError(f"{path}: the file is truncated: its compressed data ends too early") from error
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise CosiftError(f"{path}: {error.strerror}") from error
+    except Exception as error:
+        # isal's and zstd's errors share no base with the standard library's.
+        from_codec = any(name in type(error).__name__ for name in ("Isal", "Zstd"))
+        if from_codec or isinstance(error, OSError | zlib.error | lzma.LZMAError):
+            raise CosiftError(f"{path}: the file is damaged or truncated: {error}") from error
+        raise
+
+
+class Source:
+    """One input file. `checksum` is set once `blocks` has been read to its end."""
+
+    def __init__(self, path: Path) -> None:
+        if path.exists() and not path.is_file():
+            raise CosiftError(f"{path}: not a regular file; extraction must be able to read the input again")
+        self.path = path
+        self.checksum = ""
+        self.fraction_read = 0.0
+        with reading(path), path.open("rb") as raw, _decompressed(raw) as stream:
+            self.size = path.stat().st_size
+            self.is_bam = stream.read(len(_BAM_MAGIC)) == _BAM_MAGIC
+
+    def blocks(self) -> Iterator[bytes]:
+        with reading(self.path):
+            yield from self._bam_blocks() if self.is_bam else self._text_blocks()
+
+    def _text_blocks(self) -> Iterator[bytes]:
+        with _Checksummed(self.path) as raw, _decompressed(io.BufferedReader(raw, 1 << 17)) as stream:
+            yield stream.read(len(_BYTE_ORDER_MARK)).removeprefix(_BYTE_ORDER_MARK)
+            while block := stream.read(BLOCK_BYTES):
+                self.fraction_read = raw.bytes_read / self.size
+                yield block
+            self.checksum = raw.digest.hexdigest() if raw.bytes_read == self.size else checksum(self.path)
+
+    def _bam_blocks(self) -> Iterator[bytes]:
+        from cosift.core.sequences import bam
+
+        with bam.open_bam(self.path) as file:
+            texts: list[bytes] = []
+            size = 0
+            for record in bam.reads(file):
+                texts.append(bam.as_fasta(record))
+                size += len(texts[-1])
+                if size >= BLOCK_BYTES:
+                    self.fraction_read = (file.tell() >> 16) / self.size
+                    yield b"".join(texts)
+                    texts, size = [], 0
+            yield b"".join(texts)
+        self.checksum = checksum(self.path)
+
+
+def _decompressed(raw: IO[bytes]) -> IO[bytes]:
+    return xopen(raw, "rb", threads=0)

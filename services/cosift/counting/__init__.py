@@ -1,0 +1,1 @@
+"""K-mer composition, GC and distinct k-mers."""

@@ -1,0 +1,41 @@
+import numpy as np
+
+from cosift.core import arrays
+from cosift.core.sample import shard_of
+from cosift.core.stage import Task
+from cosift.counting.composition import columns, count_kmers, gc_fraction, half_contrasts
+from cosift.counting.distinct import COMPLEXITY_K, complexity, distinct_fraction
+from cosift.counting.params import CountingParams
+
+_CONTRASTS = 4000
+
+
+def _matrices(params: CountingParams) -> dict[str, tuple[int, bool]]:
+    """Components always rest on canonical tetramers, whichever counts the user asks for."""
+    chosen = (params.kmer_size, params.canonical)
+    return {"counts": chosen} | ({} if chosen == (4, True) else {"tetramers": (4, True)})
+
+
+def count_shard(task: Task, params: CountingParams) -> None:
+    shard = shard_of(task)
+    for name, (k, canonical) in _matrices(params).items():
+        shape = (len(shard), columns(k, canonical).max() + 1)
+        count_kmers(shard, k, canonical, arrays.create(task.out, name, shape, np.int32))
+    gc = gc_fraction(shard)
+    distinct = {k: distinct_fraction(shard, k, task.out) for k in {params.distinct_k, COMPLEXITY_K}}
+    task.save(gc=gc, distinct_kmers=distinct[params.distinct_k])
+    task.save(complexity=complexity(distinct[COMPLEXITY_K], gc, shard.lengths))
+    task.save(contrasts=half_contrasts(shard, _CONTRASTS // task["catalogue"].facts["shards"] + 1))
+
+
+def gather_composition(task: Task, params: CountingParams) -> None:
+    shards, first_row = task["counts"], task["catalogue"].array("first_row")
+    for name, (k, canonical) in _matrices(params).items():
+        matrix = arrays.create(task.out, name, (first_row[-1], columns(k, canonical).max() + 1), np.int32)
+        for index in range(shards.parts):
+            matrix[first_row[index] : first_row[index + 1]] = shards.array(name, index)
+    if "tetramers" not in _matrices(params):
+        (task.out / "tetramers.npy").symlink_to("counts.npy")
+    task.published("kmer_counts.npy").symlink_to("../counts.npy")
+    task.save(**{name: shards.column(name) for name in ("gc", "distinct_kmers", "complexity", "contrasts")})
+    task.save_facts(kmer_size=params.kmer_size, canonical=params.canonical)

@@ -1,0 +1,1 @@
+"""K-mer coverage, the spectrum and read overlaps."""

@@ -1,0 +1,1 @@
+"""A synthetic mixed sample, for the demo and the tests."""

@@ -1,0 +1,1 @@
+"""The map: a beta-VAE over composition, and its density peaks."""

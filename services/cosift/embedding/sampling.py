@@ -1,0 +1,35 @@
+"""A bounded training sample that favours rare regions, or a small genome would get no room on the map."""
+
+import numpy as np
+
+from cosift.core import arrays
+from cosift.core.arrays import Array
+from cosift.embedding.features import Features, Scaling
+
+_PILOT_BYTES = 8 << 20
+_AXES = 6
+_CELLS_PER_AXIS = 8
+_CELL_WIDTH = 1.2
+_EVENNESS = 0.65
+# Lone outliers, such as chimeras, are not rare genomes.
+_SMALLEST_REGION = 20
+
+
+def choose_training_rows(features: Features, rows: Array, size: int, rng: np.random.Generator) -> Array:
+    """Draw `size` of `rows` with replacement, in order, by a power of the crowding of their cell in a coarse grid."""
+    pilot = features[rows[:: len(rows) * 4 * features.width // _PILOT_BYTES + 1]]
+    scaling = Scaling.fit(pilot, features.kmer_columns)
+    scaled = scaling(pilot)
+    # A few rounds of subspace iteration find the main axes at any width.
+    axes = rng.standard_normal((features.width, _AXES), np.float32)
+    for _ in range(4):
+        axes = np.linalg.qr(scaled.T @ (scaled @ axes))[0]
+    axes /= _CELL_WIDTH * np.maximum((scaled @ axes).std(axis=0), 1e-6)
+    place_values = _CELLS_PER_AXIS ** np.arange(axes.shape[1])
+    cells = np.empty(len(rows), np.int32)
+    for batch in arrays.batches(len(rows), 12 * features.width):
+        position = np.clip(scaling(features[rows[batch]]) @ axes + _CELLS_PER_AXIS / 2, 0, _CELLS_PER_AXIS - 1)
+        cells[batch] = position.astype(np.int32) @ place_values
+    cumulative = np.cumsum((np.maximum(np.bincount(cells), _SMALLEST_REGION) ** -_EVENNESS)[cells])
+    marks = (np.arange(size) + rng.random()) * (cumulative[-1] / size)
+    return rows[np.minimum(np.searchsorted(cumulative, marks), len(rows) - 1)]

@@ -1,0 +1,121 @@
+from typing import Any
+
+import numpy as np
+
+from cosift.core import arrays
+from cosift.core.arrays import Array
+from cosift.core.errors import CosiftError
+from cosift.core.graph import Graph
+from cosift.core.kmers import root_frequencies, spell
+from cosift.core.params import Params
+from cosift.core.sample import ids_of, locate
+from cosift.core.stage import Task
+from cosift.embedding.features import Features, Scaling, coverage_columns, pool
+from cosift.embedding.model import Model
+from cosift.embedding.params import MapParams, PeakParams, VaeParams
+from cosift.embedding.peaks import find_peaks
+from cosift.embedding.sampling import choose_training_rows
+
+_POOLING_ROUNDS = 3
+_DEPTH_COLUMNS = 2
+_SAMPLE_BYTES = 256 << 20
+_DRAWS_PER_READ = 8
+_LONGEST_PEAK_READ = 200_000
+
+
+def pool_features(task: Task, _: Params) -> None:
+    counts, profiles = task["composition"].array("counts"), task["coverage"].array("profile")
+    shape = (len(counts), counts.shape[1] + _DEPTH_COLUMNS)
+    pooled = arrays.create(task.out, "features", shape, np.float32)
+    other = arrays.workspace(task.out, shape[0] * shape[1], np.float32).reshape(shape)
+    source, target = (other, pooled) if _POOLING_ROUNDS % 2 else (pooled, other)
+    for rows in arrays.batches(shape[0], 8 * shape[1]):
+        source[rows] = np.hstack([root_frequencies(counts[rows]), coverage_columns(profiles[rows])])
+    for done in range(_POOLING_ROUNDS):
+        pool(source, Graph.open(task["overlaps"].part()), target)
+        source, target = target, source
+        task.progress((done + 1) / _POOLING_ROUNDS)
+
+
+def _features(task: Task) -> Features:
+    extra = task["map_inputs"].array("extra")
+    if "pooling" in task.inputs:
+        return Features(task["pooling"].array("features"), _DEPTH_COLUMNS, extra)
+    return Features(task["composition"].array("counts"), 0, extra)
+
+
+def _recipe(task: Task, params: MapParams) -> dict[str, Any]:
+    composition = task["composition"].facts
+    return {"map": params.map, **composition, "extra_features": task["map_inputs"].facts["extra_features"]}
+
+
+def _mapped_rows(task: Task) -> Array:
+    counts, is_mapped = task["composition"].array("counts"), ~task["map_inputs"].array("masked")
+    for rows in arrays.batches(len(counts), 4 * counts.shape[1]):
+        is_mapped[rows] &= counts[rows].any(axis=1)
+    return np.flatnonzero(is_mapped).astype(np.int32)
+
+
+def train_model(task: Task, params: VaeParams) -> None:
+    rows = _mapped_rows(task)
+    if not len(rows):
+        task.save_facts(warnings=["No sequence is left to map: each is masked or has no k-mer."])
+        return
+    import torch
+
+    from cosift.embedding.vae import train
+
+    # More threads only slow so small a network, and would make the result depend on their number.
+    torch.set_num_threads(1)
+    features, rng = _features(task), np.random.default_rng(params.seed)
+    size = min(params.training_reads, _DRAWS_PER_READ * len(rows), _SAMPLE_BYTES // (4 * features.width))
+    chosen = choose_training_rows(features, rows, size, rng)
+    sample = features[chosen]
+    scaling = Scaling.fit(sample, features.kmer_columns)
+    result = train(scaling(sample), chosen, params, task.progress)
+    Model(result.layers, scaling, _recipe(task, params)).save(task.published("model.safetensors"))
+    if params.epoch_plots:
+        task.save(snapshots=np.stack(result.snapshots))
+    task.save_facts(training={"losses": result.losses, "final_beta": result.beta, "device": result.device})
+
+
+def load_model(task: Task, params: MapParams) -> None:
+    assert params.model
+    model, recipe = Model.load(params.model), _recipe(task, params)
+    for name, value in recipe.items():
+        if model.recipe.get(name) != value:
+            raise CosiftError(
+                f"{params.model}: trained with {name} = {model.recipe.get(name)!r}, but this run has {value!r}"
+            )
+    model.save(task.published("model.safetensors"))
+    task.save_facts()
+
+
+def encode_reads(task: Task, params: MapParams) -> None:
+    rows, features = _mapped_rows(task), _features(task)
+    model = Model.load(task["model"].part() / "published/model.safetensors") if len(rows) else None
+    size = len(model.encode(features[rows[:1]])[0][0]) if model else 2
+    latents = arrays.create(task.out, "latents", (3, len(features.matrix), size), np.float32)
+    latents[:] = np.nan
+    rng = np.random.default_rng(params.seed)
+    for batch in arrays.batches(len(rows), 12 * features.width):
+        assert model
+        mean, log_variance = model.encode(features[rows[batch]])
+        latents[:, rows[batch]] = mean, log_variance, mean + np.exp(log_variance / 2) * rng.standard_normal(mean.shape)
+        task.progress(batch.stop / len(rows))
+    task.published("latents.npy").symlink_to("../latents.npy")
+    task.save(x=latents[0, :, 0], y=latents[0, :, 1])
+
+
+def sample_peaks(task: Task, params: PeakParams) -> None:
+    x, y, ids = task["map"].array("x"), task["map"].array("y"), ids_of(task)
+    peaks = find_peaks(x, y, params.peak_bins, params.reads_per_peak, np.random.default_rng(params.seed))
+    with task.published("peaks.fasta").open("w") as fasta, task.published("peaks.tsv").open("w") as table:
+        table.write("peak\tx\ty\treads_at_peak\tid\n")
+        for number, peak in enumerate(peaks, 1):
+            for row, (shard, record) in zip(peak.rows.tolist(), locate(task, peak.rows), strict=True):
+                fasta.write(f">{ids[row]} peak={number}\n{spell(shard.codes(record, 0, _LONGEST_PEAK_READ))}\n")
+                table.write(f"{number}\t{peak.x:.4f}\t{peak.y:.4f}\t{peak.reads}\t{ids[row]}\n")
+    task.save_facts(
+        peaks=[{"x": peak.x, "y": peak.y, "reads": peak.reads, "rows": peak.rows.tolist()} for peak in peaks]
+    )

@@ -1,0 +1,1 @@
+"""The stage graph, the run folder and the local runner."""

@@ -1,0 +1,96 @@
+"""The run folder: stage outputs under their keys, and the results that users see."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from cosift.core.errors import CosiftError
+from cosift.core.files import whole_file
+from cosift.core.results import SUMMARY
+from cosift.core.stage import PUBLISHED
+
+PRIVATE = ".cosift"
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.private = path / PRIVATE
+        self.stages = self.private / "stages"
+        self._unfinished = self.private / "unfinished"
+        self._manifest = self.private / "published.json"
+
+    @contextmanager
+    def claim(self, keep: bool = False) -> Iterator[None]:
+        """Hold the folder for one run. One that holds anything but a cosift run is refused.
+
+        A folder in which nothing came to be finished is left as it was found, unless `keep` is set.
+        """
+        if self.path.exists() and not self.private.is_dir() and (not self.path.is_dir() or any(self.path.iterdir())):
+            raise CosiftError(f"{self.path}: exists and is not a cosift run; choose a new or empty folder")
+        is_new = not self.path.exists()
+        self.stages.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.private / "lock", blocking=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise CosiftError(f"{self.path}: another cosift run is writing to this folder") from None
+        try:
+            yield
+        finally:
+            shutil.rmtree(self._unfinished, ignore_errors=True)
+            if not keep and not self._manifest.exists() and not any(self.stages.glob("*/*")):
+                shutil.rmtree(self.private, ignore_errors=True)
+                if is_new:
+                    with suppress(OSError):
+                        self.path.rmdir()
+            lock.release()
+
+    @contextmanager
+    def writing(self, part: Path) -> Iterator[Path]:
+        """Yield an empty folder that becomes `part` on success. If another writer got there first, theirs stays."""
+        self._unfinished.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self._unfinished) as parent:
+            out = Path(parent) / "out"
+            out.mkdir()
+            yield out
+            part.parent.mkdir(exist_ok=True)
+            try:
+                out.rename(part)
+            except OSError:
+                if not part.is_dir():
+                    raise
+
+    def published(self) -> list[str]:
+        """The files that the last finished run put into the folder."""
+        return list(json.loads(self._manifest.read_text())) if self._manifest.exists() else []
+
+    def publish(self, parts: list[Path]) -> None:
+        """Replace the earlier results. The summary goes first and returns last, so it marks a whole set."""
+        files = {
+            str(file.relative_to(part / PUBLISHED)): file
+            for part in parts
+            for file in sorted((part / PUBLISHED).rglob("*"))
+            if file.is_file()
+        }
+        for name in [SUMMARY, *self.published()]:
+            (self.path / name).unlink(missing_ok=True)
+        with whole_file(self._manifest) as manifest:
+            manifest.write_text(json.dumps(list(files)))
+        for name in sorted(files, key=lambda name: name == SUMMARY):
+            # A copy, not a link: a user who edits a result must not change what a rerun reuses.
+            with whole_file(self.path / name) as target:
+                shutil.copyfile(files[name], target)
+
+    def keep_only(self, outputs: set[Path]) -> None:
+        self._unfinished.mkdir(exist_ok=True)
+        for folder in set(self.stages.iterdir()) - outputs:
+            # Moved away first, so that half a tree never passes for a finished stage.
+            doomed = self._unfinished / f"{folder.name}-{os.getpid()}"
+            shutil.rmtree(folder.rename(doomed))

@@ -1,0 +1,119 @@
+from base64 import b64encode
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from matplotlib.colors import to_hex
+
+from cosift.core import wording
+from cosift.core.arrays import Array, members_of
+from cosift.core.results import SUMMARY, UNASSIGNED, Summary
+from cosift.core.sample import ids_of
+from cosift.core.stage import PUBLISHED, Task
+from cosift.report.bins import Binning
+from cosift.report.figures import Colouring, Plotter, draw_component_spectrum, draw_kmer_spectrum
+from cosift.report.params import ReportParams
+
+_MEASURES = {
+    "coverage": "Coverage",
+    "coding_density": "Coding density",
+    "gc": "GC",
+    "distinct_kmers": "Distinct k-mers",
+}
+_LABELLINGS = {"label": "Your labels", "id_list": "Your id lists"}
+_PEAKS_NUMBERED = 40
+
+
+def _measure(task: Task, name: str) -> Array:
+    return task[{"coverage": "coverage", "coding_density": "coding"}.get(name, "composition")].column(name)
+
+
+def _draw_spectra(task: Task, width: int, bands: Binning, by_band: Colouring, by_component: Colouring) -> None:
+    coverage, length = task["coverage"], task["catalogue"].array("length")
+    k, medians = coverage.facts["k"], coverage.array("profile")["median"]
+    draw_kmer_spectrum(
+        task.published("plots/spectrum_coverage.png"), width, k, coverage.array("spectrum"), bands, by_band
+    )
+    draw_component_spectrum(task.published("plots/spectrum_component.png"), width, k, medians, length, by_component)
+
+
+def _centres(x: Array, y: Array, colouring: Colouring) -> list[tuple[float, float]]:
+    """For each class, the point nearest to its median; NaN for a class that is not on the map."""
+    centres = []
+    for rows in members_of(np.where(np.isfinite(x), colouring.classes, -1), len(colouring.names)):
+        points = np.column_stack([x[rows], y[rows]]) if len(rows) else np.full((1, 2), np.nan)
+        centres.append(tuple(points[np.square(points - np.median(points, axis=0)).sum(axis=1).argmin()]))
+    return centres
+
+
+def _draw(task: Task, params: ReportParams, by_component: Colouring) -> None:
+    x, y = task["map"].array("x"), task["map"].array("y")
+    plotter = Plotter(x, y, params.plot_size)
+    plotter.coloured(task.published("plots/map_component.png"), by_component, _centres(x, y, by_component))
+    peaks = [(peak["x"], peak["y"]) for peak in task["peaks"].facts["peaks"][:_PEAKS_NUMBERED]]
+    plotter.density(task.published("plots/map_density.png"), "Density, with its peaks numbered", peaks)
+    for done, (name, title) in enumerate(_MEASURES.items()):
+        values = _measure(task, name)
+        binning = Binning.of(values, getattr(params, f"{name}_bins"), params.bin_count)
+        colouring = Colouring.of_bins(title, binning(values), binning.names)
+        plotter.coloured(task.published(f"plots/map_{name}.png"), colouring)
+        np.savetxt(task.published(f"plots/map_{name}.edges"), [binning.low, *binning.cuts, binning.high], "%.9g")
+        if name == "coverage":
+            _draw_spectra(task, params.plot_size, binning, colouring, by_component)
+        task.progress((done + 3) / 7)
+    for column, names in task["labels"].facts["names"].items():
+        classes = task["labels"].array(column)
+        plotter.coloured(
+            task.published(f"plots/map_{column}.png"), Colouring.of_classes(_LABELLINGS[column], classes, names, "none")
+        )
+        plotter.density(
+            task.published(f"plots/map_without_{column}.png"), f"{_LABELLINGS[column]}: the rest", only=classes < 0
+        )
+    if (task["model"].part() / "snapshots.npy").exists():
+        for epoch, points in enumerate(task["model"].array("snapshots"), 1):
+            path = task.published(f"plots/epochs/epoch_{epoch:03}.png")
+            Plotter(points[:, 0], points[:, 1], params.plot_size).density(path, f"Held-out reads after epoch {epoch}")
+
+
+def _peak_rows(task: Task, summary: Summary) -> list[dict[str, Any]]:
+    ids, component_of, coverage = (
+        ids_of(task),
+        task["components"].array("component_of"),
+        task["coverage"].array("coverage"),
+    )
+    names = [*(component.name for component in summary.components), UNASSIGNED]
+    return [
+        peak | {"id": ids[row].as_py(), "component": names[component_of[row]], "coverage": float(coverage[row])}
+        for peak in task["peaks"].facts["peaks"][:_PEAKS_NUMBERED]
+        for row in peak["rows"][:1]
+    ]
+
+
+def write_report(task: Task, params: ReportParams) -> None:
+    summary = Summary.model_validate_json((task["summary"].part() / PUBLISHED / SUMMARY).read_bytes())
+    names = [component.name for component in summary.components]
+    by_component = Colouring.of_classes("Components", task["components"].array("component_of"), names, UNASSIGNED)
+    _draw(task, params, by_component)
+
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {
+        "bases": wording.bases_in_words,
+        "depth": wording.depth_in_words,
+        "share": wording.share_in_words,
+        "last_rank": wording.last_rank,
+        "file_name": lambda path: Path(path).name,
+    }
+    colours = {
+        name: to_hex(tuple(colour)) for name, colour in zip(by_component.names, by_component.colours, strict=False)
+    }
+    page = environment.from_string(files("cosift.report").joinpath("report.html.jinja").read_text("utf-8")).render(
+        summary=summary,
+        colours={name: colours.get(name, to_hex(tuple(by_component.colours[-1]))) for name in names},
+        plots={path.stem: b64encode(path.read_bytes()).decode() for path in (task.out / PUBLISHED).glob("plots/*.png")},
+        peaks=_peak_rows(task, summary),
+    )
+    task.published("report.html").write_text(page, "utf-8")

@@ -1,0 +1,1 @@
+"""SSU rRNA genes and their names."""

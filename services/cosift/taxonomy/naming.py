@@ -1,0 +1,121 @@
+"""Naming SSU genes against a reference whose headers carry lineages."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import edlib
+import numpy as np
+
+from cosift.core.arrays import Array
+from cosift.core.errors import CosiftError, quoted
+from cosift.core.jit import kernel, u64
+from cosift.core.kmers import encode, window
+from cosift.core.sequences.records import read_records
+from cosift.core.sequences.shard import Shard
+from cosift.core.sequences.source import Source
+
+_WORD = 11
+_ALIGNED_PER_GENE = 12
+_AS_GOOD = 0.005
+# The identity down to which two genes share a species, genus, family, order, class and phylum (Yarza et al. 2014).
+_RANK_IDENTITIES = (0.987, 0.945, 0.865, 0.82, 0.785, 0.75)
+_LOWEST_IDENTITY = 0.7
+
+
+@dataclass(frozen=True)
+class Name:
+    lineage: str
+    reference: str
+    identity: float
+
+
+def lineage_in(header: str) -> list[str]:
+    """SILVA puts the lineage after the id, and others in the last tab-separated field."""
+    rest = header.rsplit("\t", 1)[-1] if "\t" in header else header.partition(" ")[2]
+    ranks = [re.sub(r"^[a-z]__", "", rank.strip()) for rank in rest.split(";")] if ";" in rest else []
+    return [rank for rank in ranks if rank and rank != "Root"]
+
+
+def check_reference(path: Path) -> None:
+    header = next(read_records(Source(path))).header.decode(errors="replace")
+    if not lineage_in(header):
+        raise CosiftError(
+            f"{path}, first record: the header {quoted(header)} has no lineage; expected ranks separated by ';' "
+            "after the id, as in SILVA"
+        )
+
+
+@kernel
+def _count_shared(words: Array, starts: Array, first_gene: Array, genes: Array, shared: Array) -> None:
+    for record in range(len(shared)):
+        for position in range(starts[record], starts[record + 1] - _WORD + 1, 2):
+            word = np.int64(window(words, position) >> u64(64 - 2 * _WORD))
+            for entry in range(first_gene[word], first_gene[word + 1]):
+                shared[record, genes[entry]] += 1
+
+
+def _closest_records(genes: list[str], shards: list[Shard]) -> Array:
+    """Rows by genes: the reference records that share the most words with each gene."""
+    place_values = 4 ** np.arange(_WORD - 1, -1, -1)
+    words = [np.unique(np.lib.stride_tricks.sliding_window_view(encode(g) & 3, _WORD) @ place_values) for g in genes]
+    owners = np.repeat(np.arange(len(genes)), [len(own) for own in words])[np.argsort(np.concatenate(words))]
+    first_gene = np.append(0, np.bincount(np.concatenate(words), minlength=4**_WORD).cumsum()).astype(np.int32)
+    rows, scores, offset = np.empty((0, len(genes)), np.int64), np.empty((0, len(genes)), np.int32), 0
+    for shard in shards:
+        shared = np.zeros((len(shard), len(genes)), np.int32)
+        _count_shared(shard.words, shard.starts, first_gene, owners, shared)
+        rows = np.vstack([rows, np.broadcast_to(offset + np.arange(len(shard))[:, None], shared.shape)])
+        scores = np.vstack([scores, shared])
+        best = np.argsort(-scores, axis=0, kind="stable")[:_ALIGNED_PER_GENE]
+        rows, scores, offset = (
+            np.take_along_axis(rows, best, 0),
+            np.take_along_axis(scores, best, 0),
+            offset + len(shard),
+        )
+    return rows
+
+
+def _identity(gene: str, reference: str) -> float:
+    """Over the shorter of the two, less its ends, where either may stop short of the other."""
+    short, long = sorted((gene, reference), key=len)
+    core = short[len(short) // 25 : len(short) - len(short) // 25]
+    return 1 - int(edlib.align(core, long, mode="HW")["editDistance"]) / len(core) if len(core) > 200 else 0.0
+
+
+def _consensus(lineages: list[list[str]], identity: float) -> list[str]:
+    """The ranks on which most of the best hits agree, no deeper than their identity supports."""
+    too_deep = sum(identity < threshold for threshold in _RANK_IDENTITIES)
+    # Prokaryote lineages have seven ranks down to the species. Eukaryotes' are longer, and count from the end.
+    depth = max(len(_RANK_IDENTITIES) + 1, len(lineages[0])) - too_deep
+    agreed: list[str] = []
+    for rank in range(depth):
+        names = Counter(lineage[rank] for lineage in lineages if lineage[:rank] == agreed and len(lineage) > rank)
+        if not names or names.most_common(1)[0][1] * 2 <= len(lineages):
+            break
+        agreed.append(names.most_common(1)[0][0])
+    return agreed
+
+
+def name_genes(genes: list[str], reference: Path, shards: list[Shard]) -> list[Name | None]:
+    """`shards` is the reference, ingested."""
+    if not genes:
+        return []
+    closest = _closest_records(genes, shards)
+    wanted = set(closest.ravel().tolist())
+    records = {row: record for row, record in enumerate(read_records(Source(reference))) if row in wanted}
+    names: list[Name | None] = []
+    for gene, rows in zip(genes, closest.T.tolist(), strict=True):
+        hits = []
+        for record in (records[row] for row in rows):
+            header = record.header.decode(errors="replace")
+            if lineage := lineage_in(header):
+                hits.append(
+                    (_identity(gene, record.bases.decode().upper().replace("U", "T")), header.split()[0], lineage)
+                )
+        hits.sort(key=lambda hit: -hit[0])
+        best = [hit for hit in hits if hit[0] >= max(hits[0][0] - _AS_GOOD, _LOWEST_IDENTITY)]
+        lineage = _consensus([hit[2] for hit in best], best[0][0]) if best else []
+        names.append(Name(";".join(lineage), best[0][1], round(best[0][0], 4)) if lineage else None)
+    return names
