@@ -1,7 +1,6 @@
 """The per-sequence table and the k-mer counts, in other formats."""
 
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
@@ -11,15 +10,9 @@ from pyarrow import parquet
 
 from cosift.api.results import Run
 from cosift.core.files import whole_file
-from cosift.core.results import TABLE
 
-_ROWS_AT_ONCE = 1 << 16
 # What a spreadsheet takes for the start of a formula.
 _FORMULA = r"^([=+\-@\t\r])"
-
-
-def _batches(run: Run, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
-    yield from parquet.ParquetFile(run.folder / TABLE).iter_batches(_ROWS_AT_ONCE, columns=columns)
 
 
 def _cells(column: pa.Array, for_spreadsheets: bool) -> pa.Array:
@@ -38,8 +31,8 @@ def _write_lines(lines: pa.Array, out: IO[bytes]) -> None:
 def write_text_table(run: Run, out: IO[bytes], for_spreadsheets: bool = False) -> None:
     """TSV, unquoted and with ids untouched; or CSV, in which no text can pass for a formula."""
     separator = "," if for_spreadsheets else "\t"
-    out.write((separator.join(parquet.read_schema(run.folder / TABLE).names) + "\n").encode())
-    for batch in _batches(run):
+    out.write((separator.join(next(run.batches()).schema.names) + "\n").encode())
+    for batch in run.batches():
         _write_lines(pc.binary_join_element_wise(*(_cells(c, for_spreadsheets) for c in batch.columns), separator), out)
 
 
@@ -48,6 +41,12 @@ def write_counts(run: Run, path: Path) -> Path:
     ids_path = path.with_suffix(".ids.txt")
     with whole_file(path) as counts, whole_file(ids_path) as ids, ids.open("wb") as out:
         shutil.copyfile(run.folder / "kmer_counts.npy", counts)
-        for batch in _batches(run, ["id"]):
+        for batch in run.batches(["id"]):
             _write_lines(batch["id"], out)
     return ids_path
+
+
+def write_parquet(run: Run, path: Path) -> None:
+    with parquet.ParquetWriter(path, next(run.batches()).schema, compression="zstd") as writer:
+        for batch in run.batches():
+            writer.write_batch(batch)

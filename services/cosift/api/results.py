@@ -1,7 +1,7 @@
 """A finished run."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,6 +28,10 @@ class Run:
     def table(self, columns: Sequence[str] | None = None) -> pa.Table:
         """One row for each input record, in input order."""
         return parquet.ParquetFile(self.folder / TABLE).read(columns)
+
+    def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
+        """The same table, some rows at a time."""
+        yield from parquet.ParquetFile(self.folder / TABLE).iter_batches(1 << 16, columns=columns)
 
     def kmer_counts(self) -> Array:
         """Sequences by k-mers, mapped from disk."""

@@ -18,13 +18,17 @@ _STRAY_CONFIDENCE = 0.75
 _TEMPERATURE = 2.0
 
 
-def _follow_ties(genome_of: Array, ties: Ties, genomes: int, trust: Array) -> Array:
+def _follow_ties(genome_of: Array, ties: Ties, genomes: list[Genome], trust: Array) -> Array:
     """Give pieces in no genome to the one that their overlaps and repeats lead to. Returns which were given."""
-    evidence = 3 * ties.overlaps + ties.repeats
+    # What only shares sequence with an organelle is a copy in the nucleus.
+    by_repeats = np.append(
+        np.where([genome.organelle is None for genome in genomes], np.arange(len(genomes)), UNPLACED), UNPLACED
+    )
     was_unplaced = genome_of == UNPLACED
     for _ in range(_TIE_STEPS):
         rows = np.flatnonzero(genome_of == UNPLACED)
-        votes = evidence[rows] @ membership(genome_of, genomes)
+        votes = 3 * ties.overlaps[rows] @ membership(genome_of, len(genomes))
+        votes += ties.repeats[rows] @ membership(by_repeats[genome_of], len(genomes))
         if not votes.nnz:
             break
         most = votes.max(axis=1).toarray().ravel()
@@ -54,7 +58,7 @@ def assign_pieces(
     # Groups of repeats can mix genomes, so a short piece of one goes where its own ties lead, if anywhere.
     by_group = genome_of.copy()
     genome_of[is_adopted & (pieces.span < SEED_SPAN)] = UNPLACED
-    is_tied = _follow_ties(genome_of, ties, len(genomes), piece_trust) | is_adopted
+    is_tied = _follow_ties(genome_of, ties, genomes, piece_trust) | is_adopted
     genome_of = np.where(genome_of == UNPLACED, by_group, genome_of)
     odds = ties.towards(genome_of, len(genomes))
     for batch in arrays.batches(len(pieces), 8 * (len(used) + pieces.mean.shape[1])):

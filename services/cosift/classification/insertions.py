@@ -14,6 +14,7 @@ from cosift.core.arrays import Array
 # One read that is part host and part symbiont is a chimera. Several at one locus are a junction.
 _WITNESSES = 4
 _SHORTEST_SHARED, _SHORTEST_UNKNOWN = 2_000, 30_000
+_MOST_ERRORS = 0.15
 _ANCHORING_SPAN = 15_000
 
 
@@ -49,7 +50,14 @@ def find_insertions(
     """How much of a genome resembles each of the `donors`, by their number, and under None an absent prokaryote."""
     reads, depth = evidence.reads, genome.founder.cloud.depth
     related = rows[(evidence.relative[rows] >= 0) & (evidence.profiles["median"][rows] < 3 * depth)]
-    sharing = _witnessed(evidence, related[np.isin(component_of[evidence.relative[related]], list(donors))])
+    # The relative must be the donor's throughout, and not the only one: it too may be a chimera with the host.
+    floor, relative = evidence.profiles["floor"], evidence.relative[related]
+    is_sound, is_whole = np.zeros(len(related), bool), evidence.profiles["errors"][relative] < _MOST_ERRORS
+    for donor in donors:
+        own = (component_of[relative] == donor) & (floor[relative] > 0.6 * np.median(floor[component_of == donor]))
+        own &= is_whole
+        is_sound |= own & (len(np.unique(evidence.relative[_witnessed(evidence, related[own])])) >= _WITNESSES - 1)
+    sharing = _witnessed(evidence, related[is_sound])
     odd = np.setdiff1d(_witnessed(evidence, _odd_reads(evidence, genome, rows)), sharing)
     joined = _joined_to_host(evidence, genome, rows, np.union1d(sharing, odd))
     sharing, odd = np.intersect1d(sharing, joined), np.intersect1d(odd, joined)[:20_000]

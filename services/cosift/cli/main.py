@@ -1,13 +1,17 @@
 """The entry point: logging, and the one place where faults become messages and exit statuses."""
 
+import gc
+import importlib
 import logging
 import os
+import pkgutil
 import sys
 from collections.abc import Sequence
 
 import click
 
-from cosift.cli.commands import cosift
+from cosift.cli import commands
+from cosift.cli.group import cosift
 from cosift.core.errors import CosiftError, UsageError
 
 
@@ -20,6 +24,8 @@ class _StandardError(logging.Handler):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
+        importlib.import_module(module.name)
     logger, handler = logging.getLogger("cosift"), _StandardError()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
@@ -48,4 +54,7 @@ def console() -> None:
     # Threads come from cosift's own pool. Libraries read these as they load, and would each start another.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = "1"
-    sys.exit(main())
+    status = main()
+    # Collecting the objects of every loaded library at exit takes most of a second, and gains nothing.
+    gc.freeze()
+    sys.exit(status)

@@ -22,11 +22,10 @@ if TYPE_CHECKING:
 
 class _BarProgress(Progress):
     def __init__(self, bars: Bars) -> None:
-        super().__init__()
         self._bars = bars
         self._stages: dict[str, tuple[TaskID, dict[int, float]]] = {}
 
-    def begin(self, stage: str, tasks: int) -> None:
+    def started(self, stage: str, tasks: int) -> None:
         self._stages[stage] = self._bars.add_task(stage, total=tasks), {}
 
     def advanced(self, stage: str, task: int, fraction: float) -> None:
@@ -34,11 +33,11 @@ class _BarProgress(Progress):
         self._bars.advance(bar, fraction - done.get(task, 0))
         done[task] = fraction
 
-    def end(self, stage: str, seconds: float) -> None:
+    def finished(self, stage: str, seconds: float) -> None:
         self._bars.remove_task(self._stages[stage][0])
 
-    def reused(self, stage: str, warnings: list[str]) -> None:
-        self.finished(stage, [], warnings)
+    def reused(self, stage: str) -> None:
+        pass
 
 
 @contextmanager

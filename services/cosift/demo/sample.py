@@ -38,7 +38,7 @@ def demo_members(rng: np.random.Generator) -> list[Member]:
         Member("host", [*chromosomes, *(mutated(c, 0.005, rng) for c in chromosomes)], 11, is_circular=False),
         Member("mitochondrion", [mitochondrion], 250),
         Member("symbiont", [symbiont], 40),
-        Member("contaminant", [contaminant], 5),
+        Member("contaminant", [contaminant], 6),
     ]
 
 

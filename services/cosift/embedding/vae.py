@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import torch
@@ -97,7 +96,8 @@ class _Adam:
     def step(self, loss: torch.Tensor, rate: float) -> None:
         gradients = list(torch.autograd.grad(loss, self.parameters))
         with torch.no_grad():
-            state: Any = self.parameters, gradients, self.means, self.squares, [], self.steps
+            no_maxima: list[torch.Tensor] = []
+            state = self.parameters, gradients, self.means, self.squares, no_maxima, self.steps
             adam(
                 *state,
                 fused=True,

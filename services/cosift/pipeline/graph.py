@@ -105,6 +105,15 @@ def _components(params: RunParams) -> list[Stage]:
     ]
 
 
+def needed_for(stages: list[Stage], wanted: set[str]) -> list[Stage]:
+    """The wanted stages and all that they rest on, in order."""
+    needed = set(wanted)
+    for stage in reversed(stages):
+        if stage.name in needed:
+            needed.update(stage.inputs)
+    return [stage for stage in stages if stage.name in needed]
+
+
 def build_graph(params: RunParams) -> list[Stage]:
     """Each stage comes after its inputs, and the longest chain of work comes as early as it can."""
     stages = [

@@ -19,7 +19,7 @@ from cosift.core.sequences.source import Source
 _WORD = 11
 _ALIGNED_PER_GENE = 12
 _AS_GOOD = 0.005
-# The identity down to which two genes share a species, genus, family, order, class and phylum (Yarza et al. 2014).
+# The conventional identity down to which two genes share a species, genus, family, order, class and phylum.
 _RANK_IDENTITIES = (0.987, 0.945, 0.865, 0.82, 0.785, 0.75)
 _LOWEST_IDENTITY = 0.7
 

@@ -16,9 +16,9 @@ _PROKARYOTE_BITS = 0.6
 # Microsporidia score higher as archaea than as eukaryotes, but true prokaryotes keep the ratio below 0.3.
 _EUKARYOTE_RATIO = 0.5
 _EUKARYOTE_SCORE = 120
-# Sites that mark cyanobacteria and plastids: primers CYA359F and CYA781R of Nübel et al. 1997, read on the gene.
+# Sites that mark cyanobacteria and plastids: those of the primers CYA359F and CYA781R, read on the gene.
 _CYANOBACTERIAL_SITES = ("GGGGAATYTTCCGCAATGGG", "AAWGGGATTAGATACCCCWGTAGTC")
-# The site of the clamp mPNA of Lundberg et al. 2013. Plant mitochondria are otherwise hard to tell from bacteria.
+# The site of the PCR clamp mPNA. Plant mitochondria are otherwise hard to tell from bacteria.
 _PLANT_MITOCHONDRIAL_SITE = "TCCGAAGAACACTTGCC"
 _DEGENERATE = [("Y", "C"), ("Y", "T"), ("W", "A"), ("W", "T")]
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")

@@ -1,0 +1,123 @@
+"""Time each step, and the whole run, beside whichever peers are on PATH.
+
+    steps.py READS.fa [--repeats N]
+
+The peers are kmertools, FastK with ProfMedianAll, hexamer, kmc, and the read VAE's vae.py.
+"""
+
+import argparse
+import shutil
+import sys
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pysam
+from xopen import xopen
+
+from cosift.coding.table import DEFAULT_TABLE
+from cosift.core.sequences.records import read_records
+from cosift.core.sequences.source import Source
+from measure import Cost, measure, print_table
+
+# Step: its name in one_step.py, its threads, the peer's program, and the peer's command.
+STEPS = {
+    "Tetranucleotides": ("tetranucleotides", 2, "kmertools", "kmertools comp oligo -k 4 -c -t 2 -i reads.fa -o oligo"),
+    "Coverage": ("coverage", 2, "FastK", "FastK -k31 -p -T2 -P. reads.fa && ProfMedianAll reads.prof > medians"),
+    "Coding density": ("coding", 1, "hexamer", "hexamer -T 20 -S hexamers.txt reads.fa > coding"),
+    "VAE": ("map", 2, "vae.py", "vae.py --countfile counts.npy --epochs 15 --plot_latents F --outdir ."),
+}
+
+
+def write_other_formats(reads: Path, folder: Path) -> None:
+    """With qualities in Revio's seven bins, mostly the highest, so that they compress as real ones do."""
+    rng = np.random.default_rng(1)
+    pool = rng.choice([3, 10, 17, 22, 27, 35, 40], 1 << 22, p=[0.002, 0.008, 0.01, 0.02, 0.03, 0.05, 0.88])
+    letters = (pool + 33).astype(np.uint8).tobytes()
+    header = pysam.AlignmentHeader.from_dict({"HD": {"VN": "1.6", "SO": "unknown"}})
+    with (
+        xopen(folder / "reads.fastq.gz", "wb", compresslevel=3, threads=0) as fastq,
+        pysam.AlignmentFile(
+            str(folder / "reads.bam"), "wb", header=header, threads=2, format_options=[b"level=3"]
+        ) as bam,
+    ):
+        for record in read_records(Source(reads)):
+            name, bases = record.header.split()[0], record.bases
+            start = rng.integers(len(letters) - len(bases))
+            qualities = letters[start : start + len(bases)]
+            fastq.write(b"@%s\n%s\n+\n%s\n" % (name, bases, qualities))
+            line = b"%s\t4\t*\t0\t255\t*\t*\t0\t0\t%s\t%s" % (name, bases, qualities)
+            bam.write(pysam.AlignedSegment.fromstring(line.decode(), header))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("reads", type=Path)
+    parser.add_argument("--repeats", type=int, default=2, help="the fastest counts, for cosift and peers alike")
+    parser.add_argument("--fasta-only", action="store_true")
+    args = parser.parse_args()
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+
+        def fastest(command: list[str | Path] | str) -> Cost:
+            return min((measure(command, folder) for _ in range(args.repeats)), key=lambda cost: cost.seconds)
+
+        def whole_run(name: str) -> Cost:
+            return fastest(f"rm -rf run && cosift run {name} -o run --threads 2")
+
+        (folder / "reads.fa").symlink_to(args.reads.absolute())
+        (folder / "few.fa").write_bytes(b"".join(r.text for r in islice(read_records(Source(args.reads)), 30)))
+        shutil.copy(DEFAULT_TABLE, folder / "hexamers.txt")
+        measure("cosift run few.fa -o run", folder)
+        runs = {"FASTA": whole_run("reads.fa")}
+        measure("cosift export run -o counts.npy", folder)
+
+        rows: list[list[object]] = []
+        peers = []
+        for name, (step, threads, program, command) in STEPS.items():
+            driver = [
+                sys.executable,
+                Path(__file__).with_name("one_step.py").absolute(),
+                step,
+                str(threads),
+                "reads.fa",
+            ]
+            call = min(float(measure([*driver, "few.fa"], folder).output) for _ in range(args.repeats))
+            process = fastest(driver).seconds
+            row: list[object] = [name, f"{call:.2f}", f"{process:.2f}"]
+            if shutil.which(program):
+                peers.append(fastest(command).seconds)
+                row += [program, f"{peers[-1]:.2f}", f"{peers[-1] / call:.1f}x", f"{peers[-1] / process:.1f}x"]
+            rows.append(row)
+        print_table(["Step", "Call, s", "Process, s", "Peer", "Peer, s", "Call", "Process"], rows)
+
+        if not args.fasta_only:
+            write_other_formats(args.reads, folder)
+            runs |= {"Gzipped FASTQ": whole_run("reads.fastq.gz"), "BAM": whole_run("reads.bam")}
+        yardsticks = {"the original chain": sum(peers)} if len(peers) == len(STEPS) else {}
+        if shutil.which("kmc") and not args.fasta_only:
+            yardsticks["KMC"] = fastest("kmc -k31 -fm -t2 -ci1 reads.fa kmc .").seconds
+        print()
+        print_table(
+            [
+                "Whole run on",
+                "Seconds",
+                "MB",
+                *(f"Share of {name} ({seconds:.0f} s)" for name, seconds in yardsticks.items()),
+            ],
+            [
+                [
+                    name,
+                    f"{cost.seconds:.1f}",
+                    f"{cost.megabytes:.0f}",
+                    *(f"{cost.seconds / s:.2f}" for s in yardsticks.values()),
+                ]
+                for name, cost in runs.items()
+            ],
+        )
+        print(f"\n`cosift --help`: {fastest('cosift --help').seconds:.2f} s")
+
+
+if __name__ == "__main__":
+    main()

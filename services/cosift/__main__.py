@@ -1,0 +1,3 @@
+from cosift.cli.main import console
+
+console()

@@ -1,0 +1,42 @@
+import sys
+from pathlib import Path
+
+import click
+
+from cosift.cli.group import PATH, cosift, folder_argument, logger
+from cosift.core.errors import UsageError
+from cosift.core.files import whole_file
+
+
+@cosift.command()
+@folder_argument
+@click.option("-o", "--out", type=PATH, metavar="FILE", help="Default: standard output.")
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["tsv", "csv", "parquet", "npy"], case_sensitive=False),
+    help="csv is for spreadsheets; npy is the k-mer counts, with their ids beside them. Default: by FILE, else tsv.",
+)
+def export(folder: Path, out: Path | None, kind: str | None) -> None:
+    """Write a run's per-sequence table, or its k-mer counts."""
+    from xopen import xopen
+
+    from cosift.api.export import write_counts, write_parquet, write_text_table
+    from cosift.api.results import open_run
+
+    run, out = open_run(folder), None if out == Path("-") else out
+    suffixes = [suffix[1:].lower() for suffix in (out.suffixes if out else [])]
+    kind = kind or next((suffix for suffix in suffixes[::-1] if suffix in ("csv", "parquet", "npy")), "tsv")
+    if out is None:
+        if kind in ("parquet", "npy"):
+            raise UsageError(f"--format {kind} needs a file: give -o")
+        write_text_table(run, sys.stdout.buffer, kind == "csv")
+    elif kind == "npy":
+        logger.info("The rows' ids are in %s", write_counts(run, out))
+    else:
+        with whole_file(out) as partial:
+            if kind == "parquet":
+                write_parquet(run, partial)
+            else:
+                with xopen(partial, "wb", threads=0) as file:
+                    write_text_table(run, file, kind == "csv")

@@ -1,0 +1,46 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cosift.api.selection import Selection
+from cosift.cli.group import PATH, cosift, folder_argument, logger
+from cosift.cli.options import given, options_from
+from cosift.core.errors import UsageError
+
+
+@cosift.command()
+@folder_argument
+@click.option(
+    "-o",
+    "--out",
+    required=True,
+    type=PATH,
+    metavar="FILE",
+    help="Its name sets format and compression; - is standard output.",
+)
+@options_from(Selection)
+@click.option("--split", is_flag=True, help="Write a file for each component into the folder OUT.")
+@click.option("--suffix", metavar="SUFFIX", help="Of the files of --split, such as fasta.gz. Default: as the inputs.")
+@click.option(
+    "--input", "inputs", multiple=True, type=PATH, metavar="FILE", help="Where the run's inputs are now, in order."
+)
+def extract(
+    folder: Path, out: Path, split: bool, suffix: str | None, inputs: tuple[Path, ...], **criteria: Any
+) -> None:
+    """Copy chosen sequences from a run's inputs, untouched."""
+    from cosift.api.results import open_run
+
+    criteria = given(criteria)
+    if not split and not criteria.keys() - {"invert"}:
+        raise UsageError("say what to extract, such as --component host, or take every component with --split")
+    run = open_run(folder)
+    parts = (
+        run.split(out, inputs=inputs, suffix=suffix, **criteria)
+        if split
+        else [run.extract(out, inputs=inputs, **criteria)]
+    )
+    for part in parts:
+        logger.info("%s: %s sequences, %s bases", part.path, f"{part.sequences:,}", f"{part.bases:,}")
+    if not any(part.sequences for part in parts):
+        logger.warning("No sequence meets the criteria.")
