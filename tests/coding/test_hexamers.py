@@ -48,10 +48,10 @@ def test_segments_match_the_definition(sequences, threshold, variant):
 def test_a_long_record_with_many_segments():
     rng = random.Random(3)
     gene = "".join(rng.choices(["GAA", "GGA", "AAG", "GAT", "CCA"], k=60))
-    with shard_of([gene + "TAA" * 9, (gene + "TAA" * 9) * 3000]) as shard:
-        one, many = coding_bases(coding_segments(shard, WORM, 20), 2)
-    assert one > 150
-    assert many == pytest.approx(3000 * one, rel=0.05)
+    with shard_of([("TAAATAAATAAATTTATTTATTTA" * 3 + gene) * copies for copies in (2, 3, 3002)]) as shard:
+        two, three, many = coding_bases(coding_segments(shard, WORM, 20), 3)
+    assert three - two > 150
+    assert many == two + 3000 * (three - two)
 
 
 def test_the_trainer_gives_the_original_table_and_the_default_one(shared, cli, tmp_path):
