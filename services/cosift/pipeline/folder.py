@@ -19,11 +19,12 @@ PRIVATE = ".cosift"
 
 
 class RunFolder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, writer: str = "") -> None:
+        """A `writer` keeps its unfinished work apart, so that it can be cleared away while others write."""
         self.path = path
         self.private = path / PRIVATE
         self.stages = self.private / "stages"
-        self._unfinished = self.private / "unfinished"
+        self._unfinished = self.private / "unfinished" / writer
         self._manifest = self.private / "published.json"
 
     @contextmanager
@@ -44,7 +45,7 @@ class RunFolder:
         try:
             yield
         finally:
-            shutil.rmtree(self._unfinished, ignore_errors=True)
+            self.discard_unfinished()
             if not keep and not self._manifest.exists() and not any(self.stages.glob("*/*")):
                 shutil.rmtree(self.private, ignore_errors=True)
                 if is_new:
@@ -52,10 +53,18 @@ class RunFolder:
                         self.path.rmdir()
             lock.release()
 
+    def discard_unfinished(self) -> None:
+        shutil.rmtree(self._unfinished, ignore_errors=True)
+
+    def _make_unfinished(self) -> None:
+        # Step by step, so that a late writer fails, and does not bring a deleted run folder back.
+        (self.private / "unfinished").mkdir(exist_ok=True)
+        self._unfinished.mkdir(exist_ok=True)
+
     @contextmanager
     def writing(self, part: Path) -> Iterator[Path]:
         """Yield an empty folder that becomes `part` on success. If another writer got there first, theirs stays."""
-        self._unfinished.mkdir(exist_ok=True)
+        self._make_unfinished()
         with tempfile.TemporaryDirectory(dir=self._unfinished) as parent:
             out = Path(parent) / "out"
             out.mkdir()
@@ -89,7 +98,7 @@ class RunFolder:
                 shutil.copyfile(files[name], target)
 
     def keep_only(self, outputs: set[Path]) -> None:
-        self._unfinished.mkdir(exist_ok=True)
+        self._make_unfinished()
         for folder in set(self.stages.iterdir()) - outputs:
             # Moved away first, so that half a tree never passes for a finished stage.
             doomed = self._unfinished / f"{folder.name}-{os.getpid()}"

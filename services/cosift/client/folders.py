@@ -1,0 +1,65 @@
+"""From local files to a job, and from a finished job to a local run folder."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from cosift.client.rest import Client
+from cosift.core.errors import CosiftError, quoted
+from cosift.core.results import SUMMARY
+from cosift.core.stage import PUBLISHED
+from cosift.pipeline.folder import RunFolder
+from cosift.pipeline.params import RunParams
+from cosift.pipeline.progress import logger
+from cosift.protocol.files import REFERENCE, UPLOAD, map_files
+
+
+def send_files(client: Client, options: Mapping[str, Any], upload: bool = True) -> dict[str, Any]:
+    """The options with locations for files. Without `upload`, the server is to read them where they are."""
+    limit = client.info().limits["max_upload"]
+
+    def is_location(file: object) -> bool:
+        return str(file).startswith((UPLOAD, REFERENCE))
+
+    def check(file: str | Path, _: object) -> str:
+        if upload and not is_location(file):
+            if not Path(file).is_file():
+                cause = "only a regular file can be uploaded" if Path(file).exists() else "No such file or directory"
+                raise CosiftError(f"{file}: {cause}")
+            if Path(file).stat().st_size > limit:
+                raise CosiftError(f"{file}: is over the server's upload limit of {limit:,.0f} bytes")
+        return str(file)
+
+    def send(file: str, _: object) -> str:
+        if is_location(file):
+            return file
+        if not upload:
+            return str(Path(file).absolute())
+        logger.info("Uploading %s", file)
+        return client.upload(file).location
+
+    return map_files(RunParams, map_files(RunParams, options, check), send)
+
+
+def _point_at_inputs(summary: Path, local_inputs: Mapping[int, Path]) -> None:
+    content = json.loads(summary.read_bytes())
+    for index, path in local_inputs.items():
+        content["inputs"][index]["path"] = str(path.absolute())
+    summary.write_text(json.dumps(content, indent=2) + "\n", "utf-8")
+
+
+def fetch_results(client: Client, job_id: str, folder: RunFolder, local_inputs: Mapping[int, Path]) -> None:
+    """Put the job's files into a claimed folder. `local_inputs` lets `cosift extract` find the inputs here."""
+    part = folder.stages / f"job-{job_id}" / "0"
+    folder.keep_only(set())
+    with folder.writing(part) as out:
+        for file in client.files(job_id):
+            name = PurePosixPath(file.name)
+            if name.is_absolute() or any(step.startswith(".") for step in name.parts):
+                raise CosiftError(f"the server lists a file outside the run folder: {quoted(file.name)}")
+            client.download(job_id, file.name, out / PUBLISHED / name)
+        if (out / PUBLISHED / SUMMARY).exists():
+            _point_at_inputs(out / PUBLISHED / SUMMARY, local_inputs)
+    folder.publish([part])
+    folder.keep_only(set())

@@ -1,0 +1,104 @@
+"""The gateway's parts, put together, and the chores that run beside the requests."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
+from filelock import FileLock, Timeout
+
+from cosift.api.analysis import available_cores
+from cosift.core.errors import CosiftError
+from cosift.gateway.disk import empty_trash
+from cosift.gateway.jobs import Jobs
+from cosift.gateway.keys import Keys
+from cosift.gateway.leases import Leases
+from cosift.gateway.metrics import Metrics
+from cosift.gateway.queues import CeleryQueues, EmbeddedQueues, Queues
+from cosift.gateway.scheduler import Scheduler
+from cosift.gateway.settings import Settings
+from cosift.gateway.store.database import Database
+from cosift.gateway.sweeper import resend_lost_tasks
+from cosift.gateway.uploads import Uploads
+from cosift.gateway.webhooks import Webhooks
+from cosift.worker.logs import log
+
+
+class Gateway:
+    def __init__(self, settings: Settings, queues: Queues | None = None) -> None:
+        """Takes the data folder for itself. Nothing moves until `running`."""
+        settings.data_dir.mkdir(0o750, parents=True, exist_ok=True)
+        settings.state_dir.mkdir(0o700, exist_ok=True)
+        for folder in (settings.jobs_dir, settings.uploads_dir, settings.trash_dir):
+            folder.mkdir(exist_ok=True)
+        self._lock = FileLock(settings.state_dir / "lock", blocking=False, thread_local=False)
+        try:
+            self._lock.acquire()
+        except Timeout:
+            raise CosiftError(f"{settings.data_dir}: another cosift server is using this folder") from None
+        self.settings, self.keys = settings, Keys(settings)
+        self.database = database = Database(settings.database_url or f"sqlite:///{settings.state_dir / 'jobs.db'}")
+        self.queues = queues or (
+            CeleryQueues(settings.broker_url)
+            if settings.broker_url
+            else EmbeddedQueues(settings.concurrency or available_cores())
+        )
+        self.metrics = Metrics(database)
+        self.scheduler = Scheduler(settings, self.queues.send)
+        self.leases = Leases(settings, database, self.scheduler, self.metrics)
+        self.uploads = Uploads(settings, database)
+        self.jobs = Jobs(settings, database, self.scheduler, self.uploads)
+        self.webhooks = Webhooks(settings, database, self.keys, self.metrics)
+        self._was_deaf = True
+
+    def _expire_leases(self) -> None:
+        """No heartbeat is heard while the gateway or its database is away, so leases start afresh after that."""
+        was_deaf, self._was_deaf = self._was_deaf, True
+        (self.leases.renew_all if was_deaf else self.leases.expire)()
+        self._was_deaf = False
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        if not self.settings.broker_url:
+            self.leases.release_all()
+        with self.database.write() as session:
+            self.scheduler.admit(session)
+        self.queues.start(self.leases)
+        with ExitStack() as chores:
+            for chore, seconds in (
+                (self._expire_leases, 1),
+                (partial(resend_lost_tasks, self.database, self.scheduler, self.queues), 2),
+                (self.webhooks.send_due, 0.5),
+                (self.uploads.expire, 60),
+                (partial(empty_trash, self.settings), 1),
+            ):
+                chores.enter_context(_repeating(chore, seconds))
+            yield
+
+    def close(self) -> None:
+        self.webhooks.close()
+        self.queues.close()
+        self.database.engine.dispose()
+        self._lock.release()
+
+
+@contextmanager
+def _repeating(chore: Callable[[], None], seconds: float) -> Iterator[None]:
+    """On a thread of its own, so that a broker that hangs delays no webhook."""
+    stopping = threading.Event()
+
+    def repeat() -> None:
+        while not stopping.is_set():
+            try:
+                chore()
+            except Exception as error:
+                log.warning("a chore failed and will be tried again", error=f"{type(error).__name__}: {error}")
+            stopping.wait(seconds)
+
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()

@@ -1,0 +1,29 @@
+"""The room left in the data folder, and its trash."""
+
+import shutil
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from cosift.gateway.problems import Refusal
+from cosift.gateway.settings import Settings
+
+
+def require_room(settings: Settings, size: int = 0) -> None:
+    if shutil.disk_usage(settings.uploads_dir).free - size < settings.min_free_disk:
+        raise Refusal(507, "The server's disk has too little room; delete jobs or uploads that are no longer needed.")
+
+
+def throw_away(settings: Settings, folder: Path) -> None:
+    """A rename, since removing a large run takes too long for a request."""
+    with suppress(FileNotFoundError):
+        try:
+            folder.rename(settings.trash_dir / uuid.uuid4().hex)
+        except OSError:
+            # On another file system, or on one too full for a new name.
+            shutil.rmtree(folder)
+
+
+def empty_trash(settings: Settings) -> None:
+    for folder in settings.trash_dir.iterdir():
+        shutil.rmtree(folder, ignore_errors=True)

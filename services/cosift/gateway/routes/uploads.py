@@ -1,0 +1,31 @@
+from typing import Annotated
+
+from fastapi import Query, Request
+
+from cosift.gateway.problems import Refusal, documented
+from cosift.gateway.routes.common import ClientName, Id, Parts, client_router
+from cosift.protocol.jobs import Upload
+
+router = client_router("uploads")
+
+_RAW_BODY = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
+FileName = Annotated[
+    str,
+    Query(pattern=r"^[^./\\\x00-\x1f\x7f][^/\\\x00-\x1f\x7f]*$", max_length=255, description="Such as reads.fastq.gz."),
+]
+
+
+@router.post("/uploads", status_code=201, responses=documented(413, 415, 507), openapi_extra={"requestBody": _RAW_BODY})
+async def upload_file(name: FileName, request: Request, gateway: Parts, client: ClientName) -> Upload:
+    """Send a file as the raw body. Unless a job uses it, it is removed after `upload_hours`."""
+    if len(name.encode()) > 255:
+        raise Refusal(422, "name: is longer than 255 bytes")
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise Refusal(415, "Send the file itself as the body, not a form.")
+    return await gateway.uploads.receive(client, name, int(request.headers.get("content-length", 0)), request.stream())
+
+
+@router.delete("/uploads/{upload_id}", status_code=204, responses=documented(404, 409))
+def delete_upload(upload_id: Id, gateway: Parts, client: ClientName) -> None:
+    """Remove an upload that no job uses."""
+    gateway.uploads.delete(client, upload_id)

@@ -1,0 +1,1 @@
+"""Doing the gateway's tasks, each in a process that can be killed."""
