@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings
 
 import cosift
 from cosift.cli.main import main
+from cosift.demo.assembly import assembly_members, write_assembly
 from cosift.demo.sample import demo_members, write_sample
 
 settings.register_profile(
@@ -101,3 +102,30 @@ def few_reads(sample, tmp_path):
     with sample.reads.open() as reads:
         path.write_text("".join(next(reads) for _ in range(160)))
     return path
+
+
+@dataclass
+class Assembly:
+    contigs: Path
+    bam: Path
+    reference: Path
+    lineages: Path
+    source_of: dict
+
+    @property
+    def options(self):
+        return {"bam": [self.bam], "reference": self.reference, "lineages": self.lineages}
+
+
+@pytest.fixture(scope="session")
+def assembly(tmp_path_factory):
+    """A host and two bacteria, with relatives of the bacteria as references."""
+    folder, rng = tmp_path_factory.mktemp("assembly"), np.random.default_rng(3)
+    source_of = write_assembly(assembly_members(rng), folder, rng)
+    return Assembly(*(folder / name for name in ("contigs.fa", "pairs.bam", "refs.fa", "refs.tsv")), source_of)
+
+
+@pytest.fixture(scope="session")
+def finished_assembly(assembly, tmp_path_factory):
+    """A run on `assembly` with all its files. Tests must not change it."""
+    return cosift.run(assembly.contigs, tmp_path_factory.mktemp("finished") / "run", threads=2, **assembly.options)

@@ -67,7 +67,7 @@ def shard_of(sequences):
 
 def run_stages(wanted, inputs, folder, **options):
     """Run only what the wanted stages need."""
-    params = RunParams(inputs=inputs, **options)
+    params = RunParams.parse({"inputs": inputs, **options})
     job = Job(needed_for(build_graph(params), set(wanted)), params, RunFolder(folder))
     with job.folder.claim():
         run_locally(job, 2, Progress())

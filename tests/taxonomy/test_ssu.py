@@ -54,8 +54,10 @@ def test_the_prefilter_finds_nearly_all_public_genes_and_nothing_in_noise(shared
     assert len(set(candidates["row"][candidates["seeds"] >= 9])) >= 0.999 * len(records)
     with shard_of([random_dna(2_000_000, random.Random(1))]) as shard:
         assert not len(find_candidates(shard, seeds))
-    others = [r.bases.decode().upper() for r in records if b"yanobacteri" not in r.header.rsplit(b"\t")[-1]]
-    assert sum(bacterial_origin(gene) != "bacterial" for gene in others) < 0.01 * len(others)
+    # The reference's own lineages are wrong for cyanobacteria, so these go by genus.
+    origins = [(r.header.split()[1], bacterial_origin(r.bases.decode().upper())) for r in records]
+    assert {origin for genus, origin in origins if genus in (b"Nostoc", b"Synechococcus")} == {"cyanobacterial"}
+    assert sum(origin == "bacterial" for _, origin in origins) > 0.97 * len(origins)
 
 
 def test_lineages_in_headers():

@@ -22,6 +22,16 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def thread_count(threads: int | None, params: RunParams) -> int:
+    if threads is not None and threads < 1:
+        raise UsageError("--threads: must be at least 1")
+    wanted = threads or available_cores()
+    threads = min(wanted, params.memory // _MEMORY_PER_THREAD)
+    if threads < wanted:
+        logger.info("--memory has room for %d of the %d threads", threads, wanted)
+    return threads
+
+
 def run(
     inputs: str | Path | Sequence[str | Path],
     out: str | Path,
@@ -36,13 +46,8 @@ def run(
     `options` are those of `cosift run`, with underscores. Raises UsageError for a bad option and CosiftError for
     bad data.
     """
-    params = RunParams.parse({"inputs": [inputs] if isinstance(inputs, str | Path) else inputs, **options})
-    if threads is not None and threads < 1:
-        raise UsageError("--threads: must be at least 1")
-    wanted = threads or available_cores()
-    threads = min(wanted, params.memory // _MEMORY_PER_THREAD)
-    if threads < wanted:
-        logger.info("--memory has room for %d of the %d threads", threads, wanted)
+    params = RunParams.parse({"inputs": inputs, **options})
+    threads = thread_count(threads, params)
     job = Job(build_graph(params), params, RunFolder(Path(out).absolute()))
     try:
         with job.folder.claim():

@@ -10,6 +10,7 @@ from pyarrow import parquet
 
 from cosift.api.results import Run
 from cosift.core.files import whole_file
+from cosift.core.results import UNASSIGNED
 
 # What a spreadsheet takes for the start of a formula.
 _FORMULA = r"^([=+\-@\t\r])"
@@ -34,6 +35,14 @@ def write_text_table(run: Run, out: IO[bytes], for_spreadsheets: bool = False) -
     out.write((separator.join(next(run.batches()).schema.names) + "\n").encode())
     for batch in run.batches():
         _write_lines(pc.binary_join_element_wise(*(_cells(c, for_spreadsheets) for c in batch.columns), separator), out)
+
+
+def write_clusters(run: Run, out: IO[bytes]) -> None:
+    """Vamb's table of clusters, which leaves out what is unassigned."""
+    out.write(b"clustername\tcontigname\n")
+    for batch in run.batches(["id", "component"]):
+        if len(batch := batch.filter(pc.not_equal(batch["component"], UNASSIGNED))):
+            _write_lines(pc.binary_join_element_wise(_cells(batch["component"], False), batch["id"], "\t"), out)
 
 
 def write_counts(run: Run, path: Path) -> Path:

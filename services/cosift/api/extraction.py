@@ -74,7 +74,7 @@ def _originals(file: InputFile, path: Path) -> Iterator[Any]:
     if source.is_bam:
         from cosift.core.sequences import bam
 
-        with reading(path), bam.open_bam(path) as alignments:
+        with reading(path), bam.open_alignments(path) as alignments:
             yield from bam.reads(alignments)
     else:
         yield from read_records(source)
@@ -84,7 +84,7 @@ def _originals(file: InputFile, path: Path) -> Iterator[Any]:
 
 def _as_text(record: Any, wanted: str) -> bytes:
     if isinstance(record, Record):
-        return b">%s\n%s\n" % (record.header, record.bases) if record.is_fastq and wanted == "fasta" else record.text
+        return record.as_fasta() if wanted == "fasta" else record.text
     from cosift.core.sequences import bam
 
     return bam.as_fastq(record) if wanted == "fastq" else bam.as_fasta(record)

@@ -1,6 +1,6 @@
 """Components as users see them: names, figures and the evidence in plain words."""
 
-from collections import Counter
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -44,6 +44,7 @@ class Draft:
     has_even_strains: bool = False
     insertions: list[tuple["Draft | None", int]] = field(default_factory=list)
     name: str = ""
+    are_contigs: bool = False
 
     @property
     def kind(self) -> Kind:
@@ -52,6 +53,9 @@ class Draft:
         size = self.genome_size or 0
         if size >= LARGE_GENOME:
             return "eukaryote"
+        if self.are_contigs:
+            # Assemblers often lose rRNA genes, so their absence says nothing.
+            return "unknown"
         is_thin = self.coverage is not None and self.coverage < _MAY_MISS_A_GENE
         if not is_thin and size >= _LARGER_THAN_A_VIRUS:
             return "eukaryote"
@@ -59,12 +63,25 @@ class Draft:
         return "bacterium" if is_thin and is_gene_dense and size >= _SMALLEST_BACTERIUM else "unknown"
 
 
-def name_drafts(drafts: list[Draft]) -> None:
+def _names_of(kinds: list[Kind]) -> list[str]:
     """By kind, and numbered in the order given where a kind occurs more than once."""
-    totals, seen = Counter(draft.kind for draft in drafts), Counter[str]()
-    for draft in drafts:
-        seen[draft.kind] += 1
-        draft.name = draft.kind if totals[draft.kind] == 1 else f"{draft.kind}_{seen[draft.kind]}"
+    return [kind if kinds.count(kind) == 1 else f"{kind}_{kinds[: i + 1].count(kind)}" for i, kind in enumerate(kinds)]
+
+
+def name_drafts(drafts: list[Draft]) -> None:
+    for draft, name in zip(drafts, _names_of([draft.kind for draft in drafts]), strict=True):
+        draft.name = name
+
+
+def rename_by_kind(components: list[Component]) -> None:
+    """After kinds have changed. Where components mention each other, the mentions follow."""
+    names = dict(zip((c.name for c in components), _names_of([c.kind for c in components]), strict=True))
+    mention = re.compile(rf"(?<=resembles )({'|'.join(names)})\b|(?<=this and )({'|'.join(names)})\b")
+    for component in components:
+        component.name = names[component.name]
+        component.evidence = [mention.sub(lambda found: names[found[0]], line) for line in component.evidence]
+        for insertion in component.insertions:
+            insertion.resembles = names.get(insertion.resembles, insertion.resembles)
 
 
 def describe_gene(gene: Gene, sequence_id: str, kind: Kind) -> SsuGene:
@@ -91,14 +108,25 @@ def describe_gene(gene: Gene, sequence_id: str, kind: Kind) -> SsuGene:
     )
 
 
-def _why_this_kind(draft: Draft, own_genes: list[SsuGene]) -> str:
+def own_genes(genes: list[SsuGene], kind: Kind) -> list[SsuGene]:
+    """Those that a genome of this kind has as its own, rather than as insertions."""
+    return [gene for gene in genes if gene.origin == _GENE_OF_KIND.get(kind)]
+
+
+def why_this_kind(draft: Draft, own_genes: list[SsuGene]) -> str:
     density = draft.genome.founder.coding_density
     if own_genes:
         gene = own_genes[0]
         named = f", {gene.identity:.1%} identical to {gene.reference} ({last_rank(gene.taxon)})" if gene.taxon else ""
         small = " A genome this small and deep is an organelle's." if draft.genome.organelle else ""
         return f"It carries {_GENE_NAMES[gene.origin]} rRNA gene{named}.{small}"
+    if draft.genome.founder.origin_by_hits == _GENE_OF_KIND.get(draft.kind, ""):
+        return "It has no SSU gene of its own; its hits say what it is."
     match draft.kind:
+        case "bacterium" | "archaeon" | "eukaryote" if draft.are_contigs and _GENE_OF_KIND[draft.kind] in {
+            g.origin for g in draft.genome.genes
+        }:
+            return f"Its contigs are linked to one with {_GENE_NAMES[_GENE_OF_KIND[draft.kind]]} rRNA gene."
         case "eukaryote" if density < GENE_POOR:
             return f"No 18S gene was found, but it is too gene-poor for a prokaryote (coding density {density:.2f})."
         case "eukaryote" if (draft.genome_size or 0) < LARGE_GENOME and draft.genome.span < LARGE_GENOME:
@@ -119,7 +147,7 @@ def _why_this_kind(draft: Draft, own_genes: list[SsuGene]) -> str:
 
 
 def _evidence(draft: Draft, own_genes: list[SsuGene], insertions: list[Insertion]) -> list[str]:
-    lines = [_why_this_kind(draft, own_genes)]
+    lines = [why_this_kind(draft, own_genes)]
     if draft.coverage is None:
         lines.append("Too few of its reads overlap to tell depth or size; they are grouped by composition alone.")
     elif draft.coverage < _MAY_MISS_A_GENE:
@@ -148,7 +176,7 @@ def _evidence(draft: Draft, own_genes: list[SsuGene], insertions: list[Insertion
 
 def describe(draft: Draft, genes: list[SsuGene], evidence: Evidence) -> Component:
     """The role is left at cobiont or organelle; the verdict chooses the host."""
-    own_genes = [gene for gene in genes if gene.origin == _GENE_OF_KIND.get(draft.kind)]
+    own = own_genes(genes, draft.kind)
     insertions = [
         Insertion(resembles=source.name if source else "a prokaryote", length=bases)
         for source, bases in draft.insertions
@@ -164,8 +192,8 @@ def describe(draft: Draft, genes: list[SsuGene], evidence: Evidence) -> Componen
         genome_size=draft.genome_size,
         gc=round(float(np.average(evidence.gc[draft.rows], weights=weights)), 4),
         coding_density=round(float(np.average(evidence.coding_density[draft.rows], weights=weights)), 4),
-        taxon=next((gene.taxon for gene in own_genes if gene.taxon), None),
+        taxon=next((gene.taxon for gene in own if gene.taxon), None),
         ssu_genes=genes,
         insertions=insertions,
-        evidence=_evidence(draft, own_genes, insertions),
+        evidence=_evidence(draft, own, insertions),
     )

@@ -9,7 +9,7 @@ import numpy as np
 from cosift.classification.grouping import SAME_GENOME, tolerance
 from cosift.classification.space import Cloud
 from cosift.core.arrays import Array
-from cosift.core.genes import Gene
+from cosift.core.genes import Gene, Origin
 from cosift.core.results import Kind
 
 # Few prokaryotes have 12 Mb, and none has 16.
@@ -60,6 +60,7 @@ class Group:
     coding_density: float
     is_tandem: bool
     genes: tuple[Gene, ...]
+    origin_by_hits: Origin | None = None
 
     @property
     def size(self) -> float:
@@ -68,10 +69,10 @@ class Group:
 
     @property
     def origins(self) -> set[str]:
-        return {gene.origin for gene in self.genes}
+        return {gene.origin for gene in self.genes} | set(filter(None, [self.origin_by_hits]))
 
     @property
-    def has_prokaryotic_gene(self) -> bool:
+    def is_prokaryotic(self) -> bool:
         return bool(self.origins & {"bacterial", "archaeal", "cyanobacterial"})
 
 
@@ -101,7 +102,7 @@ class Genome:
         """What size and SSU genes establish. Coding density alone is weak, so it speaks only when very low."""
         if self.organelle:
             return self.organelle
-        origins = {gene.origin for gene in self.genes}
+        origins = {gene.origin for gene in self.genes} | self.founder.origins
         if "eukaryotic" in origins or self.span >= LARGER_THAN_ANY_PROKARYOTE:
             return "eukaryote"
         if self.founder.coding_density < GENE_POOR and self.span >= _STANDS_ALONE:
@@ -131,7 +132,9 @@ class _Sorter:
             return None
         nuclei = [genome.founder.cloud.depth for genome in self.genomes if genome.kind == "eukaryote"]
         is_deep = cloud.depth >= _ORGANELLE_DEPTH * min(nuclei, default=min(self.longest.cloud.depth, 2))
-        if group.origins == {"mitochondrial"} and (is_deep or (cloud.span < _MORE_THAN_AN_OPERON and cloud.depth > 3)):
+        if {gene.origin for gene in group.genes} == {"mitochondrial"} and (
+            is_deep or (cloud.span < _MORE_THAN_AN_OPERON and cloud.depth > 3)
+        ):
             return "mitochondrion"
         if cloud.span > _LARGEST_ORGANELLE or not is_deep:
             return None
@@ -179,10 +182,10 @@ class _Sorter:
             is_same = self.distance(group, genome) < SAME_GENOME and 0.6 < ratio < 1.7 and shared < 0.03
             return (strength, Reason.ALIKE) if is_same else None
         # A living symbiont has a depth of its own, which its sequence in the host's chromosomes has not.
-        may_be_alive = group.has_prokaryotic_gene or (span >= _LARGEST_ORGANELLE and misfit > 2)
+        may_be_alive = group.is_prokaryotic or (span >= _LARGEST_ORGANELLE and misfit > 2)
         if joins >= _FIRM_JOIN and ratio > 0.35 and ((is_minor and ratio < 1.5) or not may_be_alive):
             return joined
-        if group.has_prokaryotic_gene and (misfit > 0.7 or genome.kind != "eukaryote"):
+        if group.is_prokaryotic and (misfit > 0.7 or genome.kind != "eukaryote"):
             return None
         if misfit < 1.25 and (is_deep_enough or span < 0.05 * genome.span):
             return strength, Reason.ALIKE
@@ -228,11 +231,11 @@ class _Sorter:
             distance, cost = self.distance(group, genome), self._depth_cost(group, genome)
             if distance < tolerance(group.cloud.span) and not group.genes:
                 yield genome, Reason.ACCESSORY
-            if distance + cost < _FAR + 2 and (genome.is_prokaryote or not group.has_prokaryotic_gene):
+            if distance + cost < _FAR + 2 and (genome.is_prokaryote or not group.is_prokaryotic):
                 yield genome, Reason.ACCESSORY
         if group.coding_density < GENE_POOR and not group.genes:
             nuclei = [g for g in nuclei if g.kind == "eukaryote" and group.cloud.depth > 0.3 * g.founder.cloud.depth]
-            yield from ((genome, Reason.SATELLITE) for genome in nuclei)
+            yield from ((g, Reason.SATELLITE) for g in nuclei if group.bases < 0.1 * g.founder.bases)
 
     @staticmethod
     def _depth_cost(group: Group, genome: Genome) -> float:
@@ -257,7 +260,7 @@ def sort_into_genomes(groups: list[Group], joins: Array, repeats: Array) -> list
         organelle = sorter.organelle_kind(group)
         if sorter.adopt(group, organelle):
             continue
-        is_long = group.cloud.span >= (_MORE_THAN_AN_OPERON if group.has_prokaryotic_gene else _STANDS_ALONE)
+        is_long = group.cloud.span >= (_MORE_THAN_AN_OPERON if group.is_prokaryotic else _STANDS_ALONE)
         if (organelle or is_long) and not group.is_tandem and group.reads >= FEWEST_READS:
             sorter.genomes.append(Genome(group, organelle))
         else:

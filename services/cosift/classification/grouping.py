@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 
-from cosift.classification.space import WELL_COVERED, Cloud, Parts, Reads
+from cosift.classification.space import WINDOW, Cloud, Parts, Reads
 from cosift.classification.ties import Ties
 from cosift.core import arrays
 from cosift.core.arrays import Array
@@ -29,7 +29,7 @@ def tolerance(span: Array | float) -> Array:
 
 def _gathers(cloud: Cloud) -> bool:
     """The composition of a short deep group, such as a repeat, is too vague to claim anything. Its ties do that."""
-    return cloud.span >= SEED_SPAN or cloud.depth < WELL_COVERED
+    return cloud.span >= SEED_SPAN or not cloud.is_well_covered
 
 
 def _misfit(cloud: Cloud, parts: Parts) -> Array:
@@ -114,13 +114,15 @@ def clouds_of(reads: Reads, piece_of: Array, pieces: Parts, group_of: Array) -> 
 
 def _bundles(pieces: Parts, rows: Array) -> list[Array]:
     """Pieces too short to judge alone, in small sets of the most alike."""
+    # Much shorter pieces are much noisier, and wait for a later round.
+    rows = rows[pieces.span[rows] >= min(pieces.span[rows].max(initial=0) / 3, WINDOW / 2)]
     rows = rows[:: len(rows) // _BUNDLED_PER_ROUND + 1]
     if len(rows) < 2:
         return list(rows[:, None])
     points = np.column_stack([pieces.mean[rows], 4 * np.log(pieces.depth[rows])])
     tree = ward(points)
     # Few pieces must not be forced together: a bundle ends where joining costs far more than noise does.
-    noise = np.sqrt(2 * points.shape[1])
+    noise = np.sqrt(2 * points.shape[1] * max(WINDOW / np.median(pieces.span[rows]), 1))
     height = min(tree[-max(len(rows) // _PIECES_PER_BUNDLE, 1), 2], 2 * noise)
     labels = fcluster(tree, height, "distance")
     bundles = [rows[members] for members in arrays.members_of(labels - 1, labels.max())]
@@ -135,7 +137,9 @@ def group_pieces(reads: Reads, piece_of: Array, pieces: Parts, ties: Ties) -> Ar
         if not len(rows) or len(groups.clouds) >= _MOST_GROUPS:
             break
         solid = (pieces.span[rows] >= SEED_SPAN) | (np.diff(groups.first_read)[rows] >= _SEED_READS)
-        seeds = list(rows[solid][:_SEEDS_PER_ROUND, None]) or _bundles(pieces, rows[pieces.depth[rows] < WELL_COVERED])
+        seeds = list(rows[solid][:_SEEDS_PER_ROUND, None]) or _bundles(
+            pieces, rows[~reads.is_well_covered(pieces.depth[rows])]
+        )
         if not seeds:
             break
         for seed in seeds:

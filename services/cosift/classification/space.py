@@ -15,8 +15,10 @@ WINDOW = 14_000
 # Overlapping words leave 103 of the 136 canonical tetramer frequencies free.
 AXES = 103
 # From this depth on, a genome forms long pieces, and a short piece is a repeat or something small in its own right.
-WELL_COVERED = 9
+_WELL_COVERED = 9
 _WIDEST_IF_SHORT, _WIDEST_IF_THIN, _WIDEST, _SPAN_PER_WIDTH = 1.5, 3.0, 30.0, 300_000
+# The complexity, against random sequence, below which a read is a tandem repeat.
+TANDEM_BELOW = 0.5
 _PRIOR_CONTRASTS = 40
 _PRIOR_WINDOWS = 15
 _READS_PER_SCATTER = (100, 3000)
@@ -67,9 +69,19 @@ class Reads:
     length: Array
     depth: Array
     is_tandem: Array
+    are_windows: bool = False
+    """Whether the rows are windows of contigs: these do not overlap, and are in short pieces at any depth."""
+    abundances: Array | None = None
+    """How depth is shared between several samples, on axes that replace as many of composition."""
 
     def points(self, rows: Array | slice) -> Array:
-        return root_frequencies(self.tetramers[rows]) @ self.to_space
+        points = root_frequencies(self.tetramers[rows]) @ self.to_space
+        if self.abundances is not None:
+            points[:, : self.abundances.shape[1]] = self.abundances[rows]
+        return points
+
+    def is_well_covered(self, depth: Array | float) -> Array:
+        return np.greater_equal(depth, np.inf if self.are_windows else _WELL_COVERED)
 
     def summarise(self, labels: Array) -> Parts:
         count = int(labels.max()) + 1
@@ -86,7 +98,8 @@ class Reads:
         for rows in arrays.batches(len(labels), 8 * self.tetramers.shape[1]):
             present, local = np.unique(labels[rows], return_inverse=True)
             mean[present] += sum_by(local, len(present), weights[rows] / totals[labels[rows]], self.points(rows))
-        return Parts(mean, np.bincount(labels, self.length) / np.minimum(depth, np.diff(bounds)), depth)
+        redundancy = 1 if self.are_windows else np.minimum(depth, np.diff(bounds))
+        return Parts(mean, np.bincount(labels, self.length) / redundancy, depth)
 
     def cloud(self, rows: Array, parts: Parts) -> "Cloud":
         """Of `parts` together, whose reads are `rows`."""
@@ -98,7 +111,7 @@ class Reads:
         sizes = np.square(residuals).sum(axis=1)
         residuals = residuals[sizes <= max(np.quantile(sizes, _CORE), np.median(sizes) * 1.5)]
         depth = float(parts.span @ parts.depth / span)
-        return Cloud(span, mean, residuals.T @ residuals / len(residuals), depth)
+        return Cloud(span, mean, residuals.T @ residuals / len(residuals), depth, bool(self.is_well_covered(depth)))
 
 
 @dataclass(frozen=True)
@@ -109,12 +122,14 @@ class Cloud:
     mean: Array
     scatter: Array
     depth: float
+    is_well_covered: bool
 
     def __add__(self, other: "Cloud") -> "Cloud":
         span = self.span + other.span
         share, step = other.span / span, other.mean - self.mean
         scatter = (1 - share) * self.scatter + share * other.scatter + share * (1 - share) * np.outer(step, step)
-        return Cloud(span, self.mean + share * step, scatter, self.depth + share * (other.depth - self.depth))
+        depth = self.depth + share * (other.depth - self.depth)
+        return Cloud(span, self.mean + share * step, scatter, depth, self.is_well_covered)
 
     @cached_property
     def covariance(self) -> Array:
@@ -127,7 +142,7 @@ class Cloud:
     @property
     def _widest(self) -> float:
         """A short cloud is not believed to be wide: a few odd stretches would make it swallow all others."""
-        if_short = _WIDEST_IF_SHORT if self.depth >= WELL_COVERED else _WIDEST_IF_THIN
+        if_short = _WIDEST_IF_SHORT if self.is_well_covered else _WIDEST_IF_THIN
         return float(np.clip(self.span / _SPAN_PER_WIDTH, if_short, _WIDEST))
 
     def as_part(self) -> Parts:
@@ -146,6 +161,8 @@ class Cloud:
         noise = min(np.trace(self.covariance), self._widest * AXES) * (
             WINDOW / np.maximum(parts.span, 1) + WINDOW / self.span
         )
+        # Well under a window, the noise is so large that its own scatter matters.
+        noise *= 1 + 0.7 * np.maximum(0.5 - parts.span / WINDOW, 0)
         return np.sqrt(np.maximum(squared - noise, 0) / np.maximum(along, 1e-9))
 
     def depth_gap(self, parts: Parts) -> Array:

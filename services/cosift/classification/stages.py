@@ -1,26 +1,27 @@
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 
 from cosift.classification.components import separate
-from cosift.classification.describe import describe, describe_gene
+from cosift.classification.describe import describe, describe_gene, rename_by_kind
 from cosift.classification.evidence import Evidence
 from cosift.classification.grouping import SAME_GENOME_IF_SHORT, clouds_of, group_pieces
+from cosift.classification.naming import Call, apply_call, call_sets, compare_labels
 from cosift.classification.params import VerdictParams
 from cosift.classification.pieces import find_pieces
-from cosift.classification.space import Parts, Reads, whitening
+from cosift.classification.space import TANDEM_BELOW, Parts, Reads, whitening
 from cosift.classification.ties import Ties
 from cosift.classification.verdict import judge
 from cosift.core import arrays
 from cosift.core.arrays import Array
 from cosift.core.genes import Gene
 from cosift.core.graph import Graph
+from cosift.core.lineages import Labels
 from cosift.core.params import Params
-from cosift.core.results import UNASSIGNED, Component, SsuGene
-from cosift.core.sample import ids_of
+from cosift.core.results import TARGET, UNASSIGNED, Component, SsuGene
+from cosift.core.sample import ids_of, is_assembly
 from cosift.core.stage import Task
-
-_TANDEM_BELOW = 0.5
 
 
 def _reads(task: Task) -> Reads:
@@ -31,7 +32,7 @@ def _reads(task: Task) -> Reads:
         to_space=whitening(composition.array("contrasts")),
         length=np.where(np.isnan(complexity), 0, task["catalogue"].array("length")),
         depth=np.maximum(task["coverage"].array("profile")["plateau"], 1),
-        is_tandem=complexity < _TANDEM_BELOW,
+        is_tandem=complexity < TANDEM_BELOW,
     )
 
 
@@ -58,13 +59,13 @@ def form_groups(task: Task, _: Params) -> None:
     task.save(span=span, depth=depth, is_distinct=np.array(is_distinct))
 
 
-def _write_genes(task: Task, name: str, genes: list[Gene], described: list[SsuGene]) -> None:
+def _write_genes(task: Task, name: str, genes: list[SsuGene], sequences: list[str]) -> None:
     if genes:
         task.published(f"ssu/{name}.fasta").write_text(
             "".join(
                 f">{about.sequence_id}:{about.start}-{about.end}({about.strand}) {about.origin}"
-                f"{' ' + about.taxon if about.taxon else ''}\n{gene.sequence}\n"
-                for gene, about in zip(genes, described, strict=True)
+                f"{' ' + about.taxon if about.taxon else ''}\n{sequence}\n"
+                for about, sequence in zip(genes, sequences, strict=True)
             )
         )
 
@@ -88,19 +89,70 @@ def form_components(task: Task, _: Params) -> None:
         genes=genes,
     )
     drafts, component_of, confidence = separate(evidence)
-    components = []
-    for draft in drafts:
-        described = [describe_gene(gene, ids[gene.row].as_py(), draft.kind) for gene in draft.genes]
-        _write_genes(task, draft.name, draft.genes, described)
-        components.append(describe(draft, described, evidence).model_dump())
-    strays = [gene for gene in genes if all(gene not in draft.genes for draft in drafts)]
-    described = [describe_gene(gene, ids[gene.row].as_py(), "unknown") for gene in strays]
-    _write_genes(task, UNASSIGNED, strays, described)
+    components = [
+        describe(draft, [describe_gene(gene, ids[gene.row].as_py(), draft.kind) for gene in draft.genes], evidence)
+        for draft in drafts
+    ]
+    save_components(task, components, [draft.genes for draft in drafts], component_of, confidence)
+
+
+def save_components(
+    task: Task,
+    components: list[Component],
+    genes: list[list[Gene]],
+    component_of: Array,
+    confidence: Array,
+    **facts: Any,
+) -> None:
+    """The output of every method. `genes` are each component's; the others are saved as those of no component."""
+    ids, placed = ids_of(task), {(gene.row, gene.start) for own in genes for gene in own}
+    strays = [Gene(**gene) for gene in task["ssu"].facts["genes"] if (gene["row"], gene["start"]) not in placed]
     task.save(component_of=component_of, confidence=confidence.astype(np.float32))
-    task.save_facts(components=components, unassigned_ssu_genes=[gene.model_dump() for gene in described])
+    task.save_facts(
+        components=[component.model_dump() for component in components],
+        unassigned_ssu_genes=[describe_gene(gene, ids[gene.row].as_py(), "unknown").model_dump() for gene in strays],
+        gene_sequences=[[gene.sequence for gene in own] for own in (*genes, strays)],
+        **facts,
+    )
+
+
+def name_components(task: Task, _: Params) -> None:
+    """Name the components by their sequences' labels, and so spread the labels to the sequences that have none."""
+    found, labels = task["components"], Labels.open(task["hit_labels"])
+    components, component_of = [Component(**c) for c in found.facts["components"]], found.array("component_of")
+    calls = call_sets(labels, component_of, len(components), task["catalogue"].array("length"))
+    are_by_kind = all(component.name.split("_")[0] == component.kind for component in components)
+    is_by_hits = [apply_call(component, call) for component, call in zip(components, calls, strict=True)]
+    if are_by_kind:
+        rename_by_kind(components)
+    kinds = [component.kind for component in components]
+    believed = [call if call.kind in (kind, "unknown") else Call() for call, kind in zip(calls, kinds, strict=True)]
+    agrees, conflicts = compare_labels(labels, component_of, believed, kinds)
+    by_graph = found.array("by_graph") if "reasons" in found.facts else np.zeros(len(component_of), bool)
+    has_taxon = np.array([*(bool(component.taxon) for component in components), False])[component_of]
+    is_own = (labels.label_of >= 0) & (component_of < 0)
+    cases = [is_own, ~has_taxon, ~np.append(is_by_hits, False).astype(bool)[component_of], agrees, by_graph]
+    source_of = np.select(cases, [0, -1, 1, 0, 2], 3)
+    task.save(
+        taxon_of=np.where(is_own, len(components) + labels.label_of, component_of),
+        source_of=source_of,
+        conflicts=conflicts,
+    )
+
+    strays = [SsuGene(**gene) for gene in found.facts["unassigned_ssu_genes"]]
+    holders = [*((component.name, component.ssu_genes) for component in components), (UNASSIGNED, strays)]
+    for (name, genes), sequences in zip(holders, found.facts["gene_sequences"], strict=True):
+        _write_genes(task, name, genes, sequences)
+    task.save_facts(
+        components=[component.model_dump() for component in components],
+        taxa=[*(component.taxon for component in components), *map(";".join, labels.lineages)],
+        sources=["hit", "ssu", "graph", "classifier"],
+    )
 
 
 def give_verdict(task: Task, params: VerdictParams) -> None:
-    components = [Component(**component) for component in task["components"].facts["components"]]
-    verdict = judge(components, task["catalogue"].facts["bases"], params.host, params.target)
+    components = [Component(**component) for component in task["naming"].facts["components"]]
+    target = TARGET if any(component.name == TARGET for component in components) else params.target
+    verdict = judge(components, task["catalogue"].facts["bases"], params.host, target, is_assembly(task))
+    verdict.text += [warning for warning in task["hit_labels"].facts["warnings"] if warning.startswith("No sequence")]
     task.save_facts(verdict=verdict.model_dump(), components=[component.model_dump() for component in components])

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from cosift.core.errors import CosiftError
-from cosift.core.results import Component, Verdict, find_components
+from cosift.core.results import TARGET, Component, Verdict, find_components
 from cosift.core.wording import bases_in_words, depth_in_words, last_rank, share_in_words
 
 # HiFi assemblers want about 10x of each haplotype, and give fragments below half of that.
@@ -13,7 +13,7 @@ _LISTED = 8
 
 def guess_host(components: list[Component]) -> Component | None:
     """The eukaryote with the most bases, however many more a bacterium has. Failing one, the largest genome's worth."""
-    candidates = [component for component in components if component.role != "organelle"]
+    candidates = [component for component in components if component.role != "organelle" and component.name != TARGET]
     return max(candidates, key=lambda component: (component.kind == "eukaryote", component.bases), default=None)
 
 
@@ -27,13 +27,15 @@ def _chosen(components: list[Component], wanted: str, option: str) -> Component:
 def label(component: Component) -> str:
     """Such as `bacterium_1 (Wolbachia), 1.4 Mb at 50x`."""
     taxon = f" ({last_rank(component.taxon)})" if component.taxon else ""
+    if component.genome_size is not None and component.coverage is None:
+        return f"{component.name}{taxon}, {bases_in_words(component.genome_size)}"
     if component.genome_size is None or component.coverage is None:
         return f"{component.name}{taxon}, {bases_in_words(component.bases)} of reads"
     return f"{component.name}{taxon}, {bases_in_words(component.genome_size)} at {depth_in_words(component.coverage)}"
 
 
 def _readiness(target: Component) -> tuple[Literal["enough", "marginal", "too_little", "unknown"], str]:
-    if target.coverage is None:
+    if not target.coverage:
         return "too_little", "Too few of its reads overlap to tell its coverage: that is far too little to assemble."
     # A prokaryote or an organelle has one haplotype.
     scale = 1 if target.kind in ("eukaryote", "unknown") else 0.75
@@ -46,7 +48,9 @@ def _readiness(target: Component) -> tuple[Literal["enough", "marginal", "too_li
     return "too_little", f"That is too little to assemble. {more}"
 
 
-def judge(components: list[Component], bases: int, host_name: str | None, target_name: str | None) -> Verdict:
+def judge(
+    components: list[Component], bases: int, host_name: str | None, target_name: str | None, is_assembly: bool = False
+) -> Verdict:
     """Sets the host's role and evidence."""
     host = _chosen(components, host_name, "--host") if host_name else guess_host(components)
     if host:
@@ -68,6 +72,10 @@ def judge(components: list[Component], bases: int, host_name: str | None, target
     )
     if target:
         verdict.assembly, readiness = _readiness(target)
+        if is_assembly and target.coverage is None:
+            verdict.assembly, readiness = "unknown", "Its coverage is not known."
+        elif is_assembly:
+            readiness = readiness.replace("to assemble", "for a good assembly")
         subject = "The target" if target is not host else "The host" if host_name else "The host, by cosift's guess,"
         verdict.text.append(
             f"{subject} is {label(target)}, with {share_in_words(target.bases / bases)} of the bases. {readiness}"

@@ -12,10 +12,20 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
 def _metavar(name: str, kind: Any) -> str:
-    if kind in (int, float):
-        return "SIZE" if name == "memory" else "N" if kind is int else "X"
-    clues = {"Path": "FILE", "Literal": "BINS", "tuple[typing.Annotated[float": "LOW:HIGH"}
+    if kind in (int, int | None, float):
+        return "SIZE" if name == "memory" else "X" if kind is float else "N"
+    clues = {"Path": "FILE", "Literal": "BINS", "allow_inf_nan": "LOW:HIGH", "float": "X"}
     return next((metavar for clue, metavar in clues.items() if clue in str(kind)), "NAME")
+
+
+def _shown(name: str, default: Any) -> str:
+    return (
+        f"{default >> 30}G"
+        if name == "memory"
+        else " ".join(map(str, default))
+        if isinstance(default, tuple)
+        else default
+    )
 
 
 def _option(name: str, field: FieldInfo) -> Callable[[_Command], _Command]:
@@ -24,7 +34,7 @@ def _option(name: str, field: FieldInfo) -> Callable[[_Command], _Command]:
     if kind is bool:
         return click.option(f"{flag}/--no-{flag[2:]}" if field.default else flag, is_flag=True, default=None, help=text)
     if field.default not in (None, ()):
-        text += f"  [default: {f'{field.default >> 30}G' if name == 'memory' else field.default}]"
+        text += f"  [default: {_shown(name, field.default)}]"
     if get_origin(kind) is Literal:
         return click.option(flag, type=click.Choice(get_args(kind), case_sensitive=False), help=text)
     return click.option(flag, multiple=get_origin(kind) is tuple, metavar=_metavar(name, kind), help=text)

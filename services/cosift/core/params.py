@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -20,8 +20,9 @@ class Params(BaseModel):
         try:
             return cls(**options)
         except ValidationError as error:
-            faults = {option_name(str(e["loc"][0])): e["msg"].removeprefix("Value error, ") for e in error.errors()}
-            raise UsageError("; ".join(f"{option}: {fault}" for option, fault in faults.items())) from None
+            faults = {e["loc"][:1]: e["msg"].removeprefix("Value error, ") for e in error.errors()}
+            lines = (": ".join([*(option_name(str(name)) for name in place), fault]) for place, fault in faults.items())
+            raise UsageError("; ".join(lines)) from None
 
 
 def option_name(field: str) -> str:
@@ -39,6 +40,7 @@ def _bytes_from_size(size: Any) -> Any:
 
 # Absolute, so that a run folder finds its inputs from any working directory.
 File = Annotated[Path, AfterValidator(Path.absolute)]
+Files = Annotated[tuple[File, ...], BeforeValidator(lambda value: [value] if isinstance(value, str | Path) else value)]
 Size = Annotated[int, BeforeValidator(_bytes_from_size)]
 
 
@@ -51,12 +53,16 @@ class MemoryParams(Params):
 
 
 class InputParams(Params):
-    inputs: tuple[File, ...] = Field(min_length=1, description="FASTA, FASTQ or BAM files of one sample.")
+    inputs: Files = Field(min_length=1, description="FASTA, FASTQ or BAM files of one sample.")
+
+
+class KindParams(Params):
+    kind: Literal["auto", "reads", "assembly"] = Field("auto", description="auto goes by the first records.")
 
 
 class LabelParams(Params):
     labels: File | None = Field(None, description="Table of ids and your own labels, to colour the map by.")
-    id_list: tuple[File, ...] = Field((), description="File of ids to mark on the map; may be given several times.")
+    id_list: Files = Field((), description="File of ids to mark on the map; may be given several times.")
 
 
 class MapInputParams(Params):

@@ -10,6 +10,8 @@ from cosift.core.wording import last_rank
 FORMAT_VERSION = 1
 SUMMARY, TABLE = "summary.json", "sequences.parquet"
 UNASSIGNED = "unassigned"
+# The component that --method seqdex picks.
+TARGET = "target"
 
 Kind = Literal["eukaryote", "bacterium", "archaeon", "mitochondrion", "plastid", "plasmid", "virus", "unknown"]
 Role = Literal["host", "organelle", "cobiont"]
@@ -73,6 +75,7 @@ class Summary(BaseModel):
     format_version: int
     versions: dict[str, str]
     parameters: dict[str, Any]
+    kind: Literal["reads", "assembly"] = "reads"
     inputs: list[InputFile]
     sequences: int
     bases: int

@@ -12,12 +12,15 @@ from pyarrow import feather
 from cosift.core import arrays
 from cosift.core.arrays import Array
 from cosift.core.errors import CosiftError, quoted
+from cosift.core.kmers import spell
 from cosift.core.params import InputParams, Params
 from cosift.core.sequences.ingest import IDS_FILE, ingest, shard_folder
 from cosift.core.sequences.parser import place
 from cosift.core.sequences.shard import Shard
 from cosift.core.sequences.source import Source
 from cosift.core.stage import Output, Task
+
+_LINE = 1 << 20
 
 
 def ingest_sample(task: Task, params: InputParams) -> None:
@@ -100,3 +103,28 @@ def locate(task: Task, rows: Array) -> Iterator[tuple[Shard, int]]:
         if shard is None or index != opened:
             opened, shard = index, open_shard(task["shards"], index)
         yield shard, int(row - first_row[index])
+
+
+def take_for_reads(task: Task, _: Params) -> None:
+    task.save_facts(kind="reads", notes=["The input is taken for reads; --kind settles it."])
+
+
+def take_for_assembly(task: Task, _: Params) -> None:
+    task.save_facts(kind="assembly", notes=["The input is taken for an assembly; --kind settles it."])
+
+
+def is_assembly(task: Task) -> bool:
+    return task["kind"].facts["kind"] == "assembly"
+
+
+def write_numbered_fasta(shards: Output, indices: range, path: Path, first_row: int = 0) -> None:
+    """The records of some shards, each named by its row, for programs that read only FASTA."""
+    with path.open("w") as fasta:
+        for shard in (open_shard(shards, index) for index in indices):
+            for record, length in enumerate(shard.lengths.tolist()):
+                if length:
+                    fasta.write(f">{first_row + record}\n")
+                    fasta.writelines(
+                        f"{spell(shard.codes(record, at, at + _LINE))}\n" for at in range(0, length, _LINE)
+                    )
+            first_row += len(shard)

@@ -94,3 +94,17 @@ def half_contrasts(shard: Shard, most: int) -> Array:
         count_kmers(replace(shard, starts=bounds, stretches=halves, first_stretch=bounds), 4, True)
     )
     return (roots[::2] - roots[1::2]) * np.sqrt(half / 2)[:, None]
+
+
+def cut_into_windows(shard: Shard, size: int) -> tuple[Shard, Array]:
+    """The shard with each record cut into equal windows of about `size` bases, and the record of each window."""
+    counts = np.maximum(np.round(shard.lengths / size).astype(np.int64), 1)
+    record_of = np.repeat(np.arange(len(shard)), counts)
+    within = np.arange(len(record_of)) - np.repeat(np.cumsum(counts) - counts, counts)
+    starts = np.append(
+        shard.starts[record_of] + shard.lengths[record_of] * within // counts[record_of], shard.starts[-1]
+    )
+    cuts = np.union1d(starts, shard.stretches.ravel())
+    inside = np.searchsorted(shard.stretches.ravel(), cuts[:-1], "right") % 2 == 1
+    stretches = np.column_stack([cuts[:-1], cuts[1:]])[inside]
+    return Shard(shard.words, starts, stretches, np.searchsorted(stretches[:, 0], starts)), record_of

@@ -1,8 +1,9 @@
+from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from cosift.core.params import File, MemoryParams, Params
+from cosift.core.params import File, Files, MemoryParams, Params
 
 
 class CoverageParams(MemoryParams):
@@ -13,6 +14,22 @@ class CoverageParams(MemoryParams):
 
 
 class AgainstParams(Params):
-    coverage_against: tuple[File, ...] = Field(
+    coverage_against: Files = Field(
         (), description="Report how often each sequence's k-mers occur in these files, not in the input."
     )
+
+
+class DepthParams(Params):
+    bam: Files = Field((), description="Reads aligned to the contigs: SAM, BAM or CRAM. May be repeated.")
+    reads: Files = Field((), description="Single or long reads, to be mapped to the contigs. May be repeated.")
+    mates: Files = Field((), description="Paired reads to be mapped: give first mates, then second mates.")
+    depth: File | None = Field(None, description="Depth table, as MetaBAT's jgi_summarize_bam_contig_depths writes.")
+    gfa: File | None = Field(None, description="Assembly graph, for its links and depths.")
+    hic: Files = Field((), description="Hi-C pairs: SAM, BAM, CRAM, or a pairs table. May be repeated.")
+
+    @field_validator("mates")
+    @classmethod
+    def _come_in_twos(cls, files: tuple[Path, ...]) -> tuple[Path, ...]:
+        if len(files) % 2:
+            raise ValueError("give it twice for each library: the first mates, then the second")
+        return files

@@ -24,6 +24,10 @@ class VaeParams(MapParams):
     epoch_plots: bool = Field(False, description="Draw the training sample's map after each epoch.")
 
 
+class ContigMapParams(SeedParams):
+    contig_map: Literal["vae", "umap", "pca"] = Field("vae", description="What makes an assembly's x and y.")
+
+
 class PeakParams(SeedParams):
     peak_bins: int = Field(200, ge=10, le=2000, description="Cells along each axis when finding density peaks.")
     reads_per_peak: int = Field(2, ge=1, le=1000, description="Reads sampled from each peak.")

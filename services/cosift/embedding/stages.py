@@ -8,15 +8,17 @@ from cosift.core.errors import CosiftError
 from cosift.core.graph import Graph
 from cosift.core.kmers import root_frequencies, spell
 from cosift.core.params import Params
+from cosift.core.projections import principal_axes, umap
 from cosift.core.sample import ids_of, locate
 from cosift.core.stage import Task
 from cosift.embedding.features import Features, Scaling, coverage_columns, pool
 from cosift.embedding.model import Model
-from cosift.embedding.params import MapParams, PeakParams, VaeParams
+from cosift.embedding.params import ContigMapParams, MapParams, PeakParams, VaeParams
 from cosift.embedding.peaks import find_peaks
 from cosift.embedding.sampling import choose_training_rows
 
 _POOLING_ROUNDS = 3
+_PCA_SAMPLE = 20_000
 _DEPTH_COLUMNS = 2
 _SAMPLE_BYTES = 256 << 20
 _DRAWS_PER_READ = 8
@@ -105,6 +107,31 @@ def encode_reads(task: Task, params: MapParams) -> None:
         task.progress(batch.stop / len(rows))
     task.published("latents.npy").symlink_to("../latents.npy")
     task.save(x=latents[0, :, 0], y=latents[0, :, 1])
+
+
+def project_contigs(task: Task, params: ContigMapParams) -> None:
+    """Standardised tetramer frequencies by PCA, and by UMAP if asked for; the VAE's map has been made already."""
+    rows, tetramers = _mapped_rows(task), task["composition"].array("tetramers")
+    pca, chosen = np.full((2, len(tetramers), 2), np.nan, np.float32)
+    if len(rows):
+        # Short contigs are mostly noise, so the long ones set the scale and the axes.
+        sample = (
+            root_frequencies(
+                tetramers[
+                    rows[np.argsort(-task["catalogue"].array("length")[rows])[: max(len(rows) // 2, 50)][:_PCA_SAMPLE]]
+                ]
+            )
+            ** 2
+        )
+        scaling = Scaling.fit(sample, sample.shape[1])
+        axes = principal_axes(scaling(sample), 2)
+        for batch in arrays.batches(len(rows), 12 * tetramers.shape[1]):
+            pca[rows[batch]] = scaling(root_frequencies(tetramers[rows[batch]]) ** 2) @ axes
+        if params.contig_map == "umap":
+            chosen[rows] = umap(scaling(root_frequencies(tetramers[rows]) ** 2), 2, 0.1, params.seed)
+    if params.contig_map != "umap":
+        chosen = pca if params.contig_map == "pca" else np.column_stack([task["latents"].array(axis) for axis in "xy"])
+    task.save(x=chosen[:, 0], y=chosen[:, 1], pca_x=pca[:, 0], pca_y=pca[:, 1])
 
 
 def sample_peaks(task: Task, params: PeakParams) -> None:

@@ -1,27 +1,67 @@
 """All options of a run."""
 
-from cosift.classification.params import VerdictParams
+from typing import Self
+
+from pydantic import model_validator
+
+from cosift.classification.params import MethodParams, SeqDexParams, VerdictParams
 from cosift.coding.params import CodingParams
-from cosift.core.params import InputParams, LabelParams, MapInputParams
-from cosift.counting.params import CountingParams
-from cosift.coverage.params import AgainstParams, CoverageParams
-from cosift.embedding.params import PeakParams, VaeParams
+from cosift.core.params import InputParams, KindParams, LabelParams, MapInputParams, option_name
+from cosift.counting.params import CountingParams, SeqDexKmerParams
+from cosift.coverage.params import AgainstParams, CoverageParams, DepthParams
+from cosift.embedding.params import ContigMapParams, PeakParams, VaeParams
 from cosift.report.params import ReportParams
-from cosift.taxonomy.params import SsuReferenceParams
+from cosift.taxonomy.params import DatabaseParams, ImportParams, LabellingParams, ReferenceParams, SsuReferenceParams
 
 
 class RunParams(
+    SeqDexKmerParams,
+    SeqDexParams,
     ReportParams,
     LabelParams,
     PeakParams,
+    ContigMapParams,
     MapInputParams,
     VaeParams,
     CodingParams,
     AgainstParams,
     CoverageParams,
     CountingParams,
+    LabellingParams,
+    ImportParams,
+    DatabaseParams,
+    ReferenceParams,
     SsuReferenceParams,
+    DepthParams,
+    MethodParams,
     VerdictParams,
+    KindParams,
     InputParams,
 ):
     """pydantic lists fields from the last base to the first."""
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        if self.reference and not (self.lineages or self.accession_map):
+            raise ValueError("--reference needs --lineages, or --accession-map with --taxdump")
+        if self.kind == "reads" and self.assembly_options:
+            raise ValueError(f"{self.assembly_options[0]} is for assemblies, but the input is taken for reads")
+        if self.kind == "assembly" and self.coverage_against:
+            raise ValueError("--coverage-against is for reads; add --kind reads to count the k-mers of contigs")
+        return self
+
+    @property
+    def assembly_options(self) -> list[str]:
+        """Those given that only make sense for an assembly."""
+        given = [option_name(name) for name in DepthParams.model_fields if getattr(self, name)]
+        return given + ["--method seqdex"] * (self.method == "seqdex")
+
+
+def settled(params: RunParams) -> RunParams:
+    """With `kind` decided. If it is `auto` and no option decides it, this reads the start of the first input."""
+    if params.kind != "auto":
+        return params
+    from cosift.core.sequences.kind import recognise_kind
+
+    kind = "assembly" if params.assembly_options else recognise_kind(params.inputs[0])
+    return RunParams.parse({name: getattr(params, name) for name in params.model_fields_set} | {"kind": kind})

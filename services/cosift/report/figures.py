@@ -43,6 +43,7 @@ _CLASS_COLOURS = [
 MOST_CLASSES = len(_CLASS_COLOURS)
 _INCHES = 10.0
 _MAP_BOX = (0.06, 0.075, 0.69, 0.8625)
+_MARKERS, _LARGEST_MARKER = 3000, 700
 _LONGEST_NAME = 24
 _SPECTRUM_BARS = 110
 
@@ -76,11 +77,14 @@ class Colouring:
 class Plotter:
     """Draws all maps on one figure, since building axes costs more than drawing them."""
 
-    def __init__(self, x: Array, y: Array, width: int) -> None:
-        self._width = width
+    def __init__(
+        self, x: Array, y: Array, width: int, length: Array | None = None, axis_names: tuple[str, str] = ("x", "y")
+    ) -> None:
+        """With `length`, the longest sequences get markers whose area follows it."""
+        self._points, self._length = np.column_stack([x, y]), length
         self.canvas = Canvas.around(x, y, round(width * _MAP_BOX[2]))
         self._figure = _figure(width)
-        self._axes = self._figure.add_axes(_MAP_BOX, xlabel="x", ylabel="y")
+        self._axes = self._figure.add_axes(_MAP_BOX, xlabel=axis_names[0], ylabel=axis_names[1])
         self._axes.set(xlim=self.canvas.extent[:2], ylim=self.canvas.extent[2:], facecolor="none")
         for axis in (self._axes.xaxis, self._axes.yaxis):
             axis.set_major_locator(MaxNLocator(5))
@@ -93,8 +97,12 @@ class Plotter:
         placed = self._figure.figimage(pixels, *corner, origin="lower", zorder=-1)
         self._axes.set_title(title, loc="left", fontsize=15, y=1.0)
         _write(self._figure, path)
-        for artist in (placed, *self._axes.texts, *self._figure.legends):
+        for artist in (placed, *self._axes.texts, *self._axes.collections, *self._figure.legends):
             artist.remove()
+
+    def show_powers_of_ten(self) -> None:
+        """For a y that is a logarithm."""
+        self._axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{float(f'{10**value:.2g}'):,g}"))
 
     def _free_place(self, centre: tuple[float, float], letters: int) -> tuple[float, float]:
         """A spot near the centre that covers few points and no earlier name, in fractions of the axes."""
@@ -136,6 +144,19 @@ class Plotter:
             box = {"facecolor": "white", "edgecolor": to_hex(colour), "alpha": 0.85, "pad": 2}
             place = self._free_place(centre, len(name))
             self._axes.annotate(name, centre, place, textcoords="axes fraction", ha="center", arrowprops=line, bbox=box)
+        if self._length is not None:
+            rows = np.argsort(-self._length, kind="stable")[:_MARKERS]
+            areas = _LARGEST_MARKER * self._length[rows] / max(self._length.max(), self._length.sum() / 150, 1)
+            fills = np.vstack([colouring.colours, GREY])[colouring.classes[rows]]
+            self._axes.scatter(
+                self._points[rows, 0],
+                self._points[rows, 1],
+                areas,
+                fills,
+                alpha=0.55,
+                edgecolors="white",
+                linewidths=0.3,
+            )
         has_rest = bool(((colouring.classes < 0) & (self.canvas.pixels >= 0)).any())
         under = (
             self.canvas.blend((colouring.classes < 0) - 1, np.array([GREY]), self._white) if has_rest else self._white

@@ -1,4 +1,5 @@
 from base64 import b64encode
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from matplotlib.colors import to_hex
 from cosift.core import wording
 from cosift.core.arrays import Array, members_of
 from cosift.core.results import SUMMARY, UNASSIGNED, Summary
-from cosift.core.sample import ids_of
+from cosift.core.sample import ids_of, is_assembly
 from cosift.core.stage import PUBLISHED, Task
 from cosift.report.bins import Binning
 from cosift.report.figures import Colouring, Plotter, draw_component_spectrum, draw_kmer_spectrum
@@ -48,19 +49,39 @@ def _centres(x: Array, y: Array, colouring: Colouring) -> list[tuple[float, floa
     return centres
 
 
+def _draw_other_axes(task: Task, width: int, length: Array, by_component: Colouring) -> None:
+    x, y = task["map"].array("pca_x"), task["map"].array("pca_y")
+    Plotter(x, y, width, length, ("PC 1", "PC 2")).coloured(
+        task.published("plots/pca.png"), replace(by_component, title="PCA")
+    )
+    x, y = _measure(task, "gc"), np.log10(np.maximum(_measure(task, "coverage"), 0.1))
+    if np.isfinite(y).any():
+        plotter, colouring = (
+            Plotter(x, y, width, length, ("GC", "coverage")),
+            replace(by_component, title="GC against coverage"),
+        )
+        plotter.show_powers_of_ten()
+        plotter.coloured(task.published("plots/gc_coverage.png"), colouring, _centres(x + 0 * y, y, colouring))
+
+
 def _draw(task: Task, params: ReportParams, by_component: Colouring) -> None:
     x, y = task["map"].array("x"), task["map"].array("y")
-    plotter = Plotter(x, y, params.plot_size)
+    length = task["catalogue"].array("length") if is_assembly(task) else None
+    plotter = Plotter(x, y, params.plot_size, length)
+    if length is not None:
+        _draw_other_axes(task, params.plot_size, length, by_component)
     plotter.coloured(task.published("plots/map_component.png"), by_component, _centres(x, y, by_component))
     peaks = [(peak["x"], peak["y"]) for peak in task["peaks"].facts["peaks"][:_PEAKS_NUMBERED]]
     plotter.density(task.published("plots/map_density.png"), "Density, with its peaks numbered", peaks)
     for done, (name, title) in enumerate(_MEASURES.items()):
         values = _measure(task, name)
+        if np.isnan(values).all():
+            continue
         binning = Binning.of(values, getattr(params, f"{name}_bins"), params.bin_count)
         colouring = Colouring.of_bins(title, binning(values), binning.names)
         plotter.coloured(task.published(f"plots/map_{name}.png"), colouring)
         np.savetxt(task.published(f"plots/map_{name}.edges"), [binning.low, *binning.cuts, binning.high], "%.9g")
-        if name == "coverage":
+        if name == "coverage" and length is None:
             _draw_spectra(task, params.plot_size, binning, colouring, by_component)
         task.progress((done + 3) / 7)
     for column, names in task["labels"].facts["names"].items():
@@ -71,7 +92,7 @@ def _draw(task: Task, params: ReportParams, by_component: Colouring) -> None:
         plotter.density(
             task.published(f"plots/map_without_{column}.png"), f"{_LABELLINGS[column]}: the rest", only=classes < 0
         )
-    if (task["model"].part() / "snapshots.npy").exists():
+    if "model" in task.inputs and (task["model"].part() / "snapshots.npy").exists():
         for epoch, points in enumerate(task["model"].array("snapshots"), 1):
             path = task.published(f"plots/epochs/epoch_{epoch:03}.png")
             Plotter(points[:, 0], points[:, 1], params.plot_size).density(path, f"Held-out reads after epoch {epoch}")

@@ -16,7 +16,7 @@ from cosift.taxonomy.profiles import LONGEST_GENE, PROFILES, Seeds, make_seeds
 from cosift.taxonomy.ssu import find_gene, holds_gene
 
 _MARGIN = 500
-_SEARCHED_GROUPS = 200
+_SEARCHED_GROUPS, _SEARCHED_CONTIGS = 200, 500
 _CANDIDATES_PER_GROUP = 150
 _SEARCHES_PER_GROUP = 6
 # Few seeds are chance, unless in a genome small enough to be a mitochondrion's.
@@ -92,6 +92,22 @@ def plan_searches(task: Task, _: Params) -> None:
         if stretches:
             searches.append({"group": group, "stretches": [asdict(stretch) for stretch in stretches]})
     task.save_facts(searches=searches[:_SEARCHED_GROUPS], groups=len(searches[:_SEARCHED_GROUPS]))
+
+
+def plan_contig_searches(task: Task, _: Params) -> None:
+    """One search for each contig with a candidate. Its genes name no group, since they help to form the groups."""
+    candidates, length = task["ssu_candidates"].column("candidates"), task["catalogue"].array("length")
+    is_mitochondrial = candidates["lane"] // 2 == PROFILES.index("mitochondrial")
+    is_small = (length[candidates["row"]] < _MITOCHONDRIAL_SPAN) & (candidates["seeds"] >= _CONVINCING_SEEDS - 2)
+    candidates = candidates[np.where(is_mitochondrial, is_small, candidates["seeds"] >= _CONVINCING_SEEDS)]
+    rows, contig_of = np.unique(candidates["row"], return_inverse=True)
+    contigs = sorted(
+        (candidates[own] for own in arrays.members_of(contig_of, len(rows))), key=lambda own: -own["seeds"].max()
+    )
+    searches = [
+        {"group": -1, "stretches": list(map(asdict, _from_candidates(own)))} for own in contigs[:_SEARCHED_CONTIGS]
+    ]
+    task.save_facts(searches=searches, groups=len(searches))
 
 
 def search_group(task: Task, _: Params) -> None:

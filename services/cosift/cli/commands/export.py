@@ -1,4 +1,5 @@
 import sys
+from functools import partial
 from pathlib import Path
 
 import click
@@ -14,29 +15,33 @@ from cosift.core.files import whole_file
 @click.option(
     "--format",
     "kind",
-    type=click.Choice(["tsv", "csv", "parquet", "npy"], case_sensitive=False),
-    help="csv is for spreadsheets; npy is the k-mer counts, with their ids beside them. Default: by FILE, else tsv.",
+    type=click.Choice(["tsv", "csv", "parquet", "npy", "vamb", "blobdir"], case_sensitive=False),
+    help="csv is for spreadsheets; npy is the k-mer counts; blobdir is a folder. Default: by FILE, else tsv.",
 )
 def export(folder: Path, out: Path | None, kind: str | None) -> None:
     """Write a run's per-sequence table, or its k-mer counts."""
     from xopen import xopen
 
-    from cosift.api.export import write_counts, write_parquet, write_text_table
+    from cosift.api.blobdir import write_blobdir
+    from cosift.api.export import write_clusters, write_counts, write_parquet, write_text_table
     from cosift.api.results import open_run
 
     run, out = open_run(folder), None if out == Path("-") else out
     suffixes = [suffix[1:].lower() for suffix in (out.suffixes if out else [])]
     kind = kind or next((suffix for suffix in suffixes[::-1] if suffix in ("csv", "parquet", "npy")), "tsv")
+    write = write_clusters if kind == "vamb" else partial(write_text_table, for_spreadsheets=kind == "csv")
     if out is None:
-        if kind in ("parquet", "npy"):
-            raise UsageError(f"--format {kind} needs a file: give -o")
-        write_text_table(run, sys.stdout.buffer, kind == "csv")
+        if kind in ("parquet", "npy", "blobdir"):
+            raise UsageError(f"--format {kind} cannot go to standard output: give -o")
+        write(run, sys.stdout.buffer)
     elif kind == "npy":
         logger.info("The rows' ids are in %s", write_counts(run, out))
+    elif kind == "blobdir":
+        write_blobdir(run, out)
     else:
-        with whole_file(out) as partial:
+        with whole_file(out) as unfinished:
             if kind == "parquet":
-                write_parquet(run, partial)
+                write_parquet(run, unfinished)
             else:
-                with xopen(partial, "wb", threads=0) as file:
-                    write_text_table(run, file, kind == "csv")
+                with xopen(unfinished, "wb", threads=0) as file:
+                    write(run, file)

@@ -14,12 +14,23 @@ _INFLATING_THREADS = 3
 
 
 @contextmanager
-def open_bam(path: Path) -> Iterator[pysam.AlignmentFile]:
+def open_alignments(
+    path: Path, cram_options: list[bytes] | None = None, reference: Path | None = None
+) -> Iterator[pysam.AlignmentFile]:
+    """SAM, BAM or CRAM, by content."""
     pysam.set_verbosity(0)
+    with path.open("rb") as raw:
+        is_cram = raw.read(4) == b"CRAM"
     try:
-        file = pysam.AlignmentFile(str(path), "rb", check_sq=False, threads=_INFLATING_THREADS)
+        file = pysam.AlignmentFile(
+            str(path),
+            check_sq=False,
+            threads=_INFLATING_THREADS,
+            format_options=cram_options if is_cram else None,  # type: ignore[arg-type]
+            reference_filename=str(reference) if reference else None,
+        )
     except ValueError as error:
-        raise CosiftError(f"{path}: the BAM header is damaged: {error}") from error
+        raise CosiftError(f"{path}: not SAM, BAM or CRAM, or its header is damaged: {error}") from error
     try:
         yield file
     finally:
@@ -49,7 +60,7 @@ def create_bam(path: Path, sources: list[Path]) -> pysam.AlignmentFile:
     """A BAM file with the first source's header and the read groups of all."""
     headers = []
     for source in sources:
-        with open_bam(source) as file:
+        with open_alignments(source) as file:
             headers.append(str(file.header).splitlines())
         if [line for line in headers[-1] if line.startswith("@SQ")] != [
             line for line in headers[0] if line.startswith("@SQ")

@@ -69,9 +69,15 @@ class Source:
         self.path = path
         self.checksum = ""
         self.fraction_read = 0.0
-        with reading(path), path.open("rb") as raw, _decompressed(raw) as stream:
+        with self.stream() as stream:
             self.size = path.stat().st_size
             self.is_bam = stream.read(len(_BAM_MAGIC)) == _BAM_MAGIC
+
+    @contextmanager
+    def stream(self) -> Iterator[IO[bytes]]:
+        """The decompressed bytes."""
+        with reading(self.path), self.path.open("rb") as raw, _decompressed(raw) as stream:
+            yield stream
 
     def blocks(self) -> Iterator[bytes]:
         with reading(self.path):
@@ -88,7 +94,7 @@ class Source:
     def _bam_blocks(self) -> Iterator[bytes]:
         from cosift.core.sequences import bam
 
-        with bam.open_bam(self.path) as file:
+        with bam.open_alignments(self.path) as file:
             texts: list[bytes] = []
             size = 0
             for record in bam.reads(file):

@@ -1,0 +1,44 @@
+"""Components of contigs, as users see them."""
+
+import numpy as np
+
+from cosift.classification.describe import own_genes
+from cosift.core.arrays import Array
+from cosift.core.results import Component, Kind, Role, SsuGene
+
+
+def describe_contigs(
+    name: str,
+    role: Role,
+    kind: Kind,
+    rows: Array,
+    measures: dict[str, Array],
+    genes: list[SsuGene],
+    evidence: list[str],
+) -> Component:
+    """`measures` holds every contig's length, coverage, gc and coding_density."""
+    length = measures["length"][rows]
+
+    def mean(measure: str) -> float | None:
+        is_known = np.isfinite(measures[measure][rows]) & (length > 0)
+        return (
+            round(float(np.average(measures[measure][rows][is_known], weights=length[is_known])), 4)
+            if is_known.any()
+            else None
+        )
+
+    return Component(
+        name=name,
+        role=role,
+        kind=kind,
+        sequences=len(rows),
+        bases=int(length.sum()),
+        coverage=mean("coverage"),
+        genome_size=int(length.sum()),
+        gc=mean("gc") or 0,
+        coding_density=mean("coding_density") or 0,
+        taxon=next((gene.taxon for gene in own_genes(genes, kind) if gene.taxon), None),
+        ssu_genes=genes,
+        insertions=[],
+        evidence=evidence,
+    )

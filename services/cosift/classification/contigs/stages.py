@@ -1,0 +1,135 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from cosift.classification.contigs.describe import describe_contigs
+from cosift.classification.contigs.placement import Contigs
+from cosift.classification.contigs.separation import (
+    BY_LINKS,
+    REASONS,
+    SHORTEST_GROUPED,
+    Assembly,
+    Separation,
+    Separator,
+)
+from cosift.classification.describe import Draft, describe_gene, name_drafts, own_genes, why_this_kind
+from cosift.classification.errors import error_report, folds_by_component
+from cosift.classification.naming import call_sets
+from cosift.classification.space import TANDEM_BELOW, Reads, whitening
+from cosift.classification.stages import save_components
+from cosift.core import arrays
+from cosift.core.arrays import Array
+from cosift.core.genes import Gene
+from cosift.core.graph import Graph
+from cosift.core.lineages import RANKS, Labels
+from cosift.core.params import SeedParams
+from cosift.core.sample import ids_of
+from cosift.core.stage import Task
+
+_NOMINAL_DEPTH = 20
+_ABUNDANCE_AXES, _ABUNDANCE_NOISE = 12, 0.035
+_FOLDS = 5
+_VALIDATED_RANK = RANKS.index("class")
+
+
+def measures_of(task: Task) -> dict[str, Array]:
+    return {
+        "length": task["catalogue"].array("length"),
+        "coverage": task["coverage"].array("coverage"),
+        "gc": task["composition"].array("gc"),
+        "coding_density": task["coding"].column("coding_density"),
+    }
+
+
+def _abundances(depths: Array) -> Array | None:
+    """The main axes of how each contig's depth is shared between the samples."""
+    if depths.shape[1] < 2:
+        return None
+    padded = np.nan_to_num(depths) + 0.2
+    roots = np.sqrt(padded / padded.sum(axis=1, keepdims=True))
+    roots -= roots.mean(axis=0)
+    return roots @ np.linalg.eigh(roots.T @ roots)[1][:, 1:][:, -_ABUNDANCE_AXES:] / _ABUNDANCE_NOISE
+
+
+def _assembly(task: Task) -> Assembly:
+    measures, graph, labels = measures_of(task), Graph.open(task["overlaps"].part()), Labels.open(task["hit_labels"])
+    tetramers, depths = task["composition"].array("tetramers"), task["coverage"].array("depths")
+    length = tetramers.sum(axis=1)
+    links = sparse.csr_array((graph.weights, graph.neighbours, graph.offsets), (len(length),) * 2, copy=True)
+    contigs = Contigs(tetramers, length, np.nan_to_num(measures["gc"]), depths, labels.label_of, links)
+
+    counts, contig_of = task["windows"].column("tetramers"), task["windows"].column("contig_of")
+    # In a very fragmented assembly, shorter contigs must find the genomes too.
+    shortest = min(SHORTEST_GROUPED, max(arrays.weighted_quantile(length, length + 1, 0.5), SHORTEST_GROUPED / 4))
+    is_known = np.isfinite(measures["coverage"])
+    depth = np.where(
+        is_known, measures["coverage"], np.median(measures["coverage"][is_known]) if is_known.any() else _NOMINAL_DEPTH
+    )
+    abundances = _abundances(depths)
+    windows = Reads(
+        tetramers=counts,
+        to_space=whitening(task["composition"].array("contrasts")),
+        length=counts.sum(axis=1) * (length >= shortest)[contig_of],
+        depth=np.maximum(depth, 1)[contig_of],
+        is_tandem=task["windows"].column("complexity") < TANDEM_BELOW,
+        are_windows=True,
+        abundances=None if abundances is None else abundances[contig_of],
+    )
+    genes = [Gene(**gene) for gene in task["ssu"].facts["genes"]]
+    return Assembly(contigs, windows, contig_of, np.nan_to_num(measures["coding_density"]), labels, genes)
+
+
+def _cross_validate(task: Task, separator: Separator, seed: int) -> None:
+    """Hide the labels of whole stretches of the graph, and see whether their contigs get them back."""
+    labels, contigs = separator.assembly.labels, separator.assembly.contigs
+    names = np.array([*(lineage[: _VALIDATED_RANK + 1][-1] for lineage in labels.lineages), ""])[labels.label_of]
+    is_deep = np.array([*(len(lineage) > _VALIDATED_RANK for lineage in labels.lineages), False])[labels.label_of]
+    tested = np.flatnonzero(is_deep & (np.nan_to_num(labels.aligned, nan=1) >= 0.3))
+    if len(tested) < _FOLDS or not separator.genomes:
+        return
+    fold_of = folds_by_component(contigs.links >= 1, tested, _FOLDS, np.random.default_rng(seed))
+    predicted = np.empty(len(names), object)
+    for fold in range(_FOLDS):
+        visible = np.where(fold_of == fold, -1, labels.label_of)
+        genome_of = separator.separate(visible).genome_of
+        known = replace(labels, label_of=visible, searched=labels.searched & (fold_of != fold))
+        calls = call_sets(known, genome_of, len(separator.genomes), contigs.length)
+        called = [c.lineage[_VALIDATED_RANK] if len(c.lineage) > _VALIDATED_RANK else "unknown" for c in calls]
+        predicted[fold_of == fold] = np.array([*called, "unknown"])[genome_of[fold_of == fold]]
+        task.progress(0.5 + fold / (2 * _FOLDS))
+    report = error_report(names[tested].tolist(), predicted[tested].tolist(), contigs.length[tested])
+    task.published("error_report.json").write_text(json.dumps({"rank": "class", "folds": _FOLDS, **report}, indent=2))
+
+
+def _drafts(found: Separation, genes: list[Gene], length: Array) -> list[Draft]:
+    drafts = []
+    for genome, rows in zip(found.genomes, arrays.members_of(found.genome_of, len(found.genomes)), strict=True):
+        if len(rows):
+            own = [gene for gene in genes if found.genome_of[gene.row] == found.genome_of[rows[0]]]
+            drafts.append(Draft(genome, rows, own, genome_size=int(length[rows].sum()), are_contigs=True))
+    drafts.sort(key=lambda draft: -(draft.genome_size or 0))
+    name_drafts(drafts)
+    return drafts
+
+
+def form_components(task: Task, params: SeedParams) -> None:
+    assembly, measures, ids = _assembly(task), measures_of(task), ids_of(task)
+    separator = Separator(assembly)
+    task.progress(0.4)
+    found = separator.separate(assembly.labels.label_of)
+    components, component_of = [], np.full(len(ids), -1, np.int32)
+    for number, draft in enumerate(drafts := _drafts(found, assembly.genes, measures["length"])):
+        component_of[draft.rows] = number
+        genes = [describe_gene(gene, ids[gene.row].as_py(), draft.kind) for gene in draft.genes]
+        counts = np.bincount(found.reasons[draft.rows], minlength=len(REASONS))
+        evidence = [why_this_kind(draft, own_genes(genes, draft.kind))]
+        evidence += [f"{counts[i]:,} of its contigs: {REASONS[i]}." for i in np.flatnonzero(counts)]
+        role = "organelle" if draft.genome.organelle else "cobiont"
+        components.append(describe_contigs(draft.name, role, draft.kind, draft.rows, measures, genes, evidence))  # type: ignore[arg-type]
+    task.save(reason=found.reasons, by_graph=found.reasons == BY_LINKS)
+    save_components(
+        task, components, [draft.genes for draft in drafts], component_of, found.confidence, reasons=REASONS
+    )
+    _cross_validate(task, separator, params.seed)

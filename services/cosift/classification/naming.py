@@ -1,0 +1,107 @@
+"""Naming sets of sequences from the labels that some of them have."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cosift.core import arrays
+from cosift.core.arrays import Array
+from cosift.core.lineages import RANKS, Labels, Lineage, are_compatible, consensus, parse_lineage, trimmed
+from cosift.core.results import Component, Kind
+from cosift.core.wording import share_in_words
+
+_AGREEMENT = 0.7
+# Labels this much sparser than in the best-labelled set are strays: insertions, conserved genes or mistakes.
+_SPARSEST = 0.1
+_FEWEST_LABELS = 3
+# The share of the searched bases that must align for a name at each rank. Distant relatives share only a few genes.
+_ALIGNED_FOR_RANK = (0.01, 0.03, 0.03, 0.06, 0.12, 0.2, 0.5)
+_IDENTITY_FOR_RANK = (0, 0, 0, 0, 0, 83, 96.5)
+_KIND_OF_DOMAIN: dict[str, Kind] = {
+    "bacteria": "bacterium",
+    "archaea": "archaeon",
+    "eukaryota": "eukaryote",
+    "viruses": "virus",
+}
+
+
+@dataclass(frozen=True)
+class Call:
+    lineage: Lineage = ()
+    labelled: int = 0
+    labelled_share: float = 0.0
+    aligned: float | None = None
+    identity: float | None = None
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.lineage)
+
+
+def kind_of(lineage: Lineage) -> Kind:
+    return _KIND_OF_DOMAIN.get(lineage[0].casefold(), "unknown") if lineage else "unknown"
+
+
+def _call(labels: Labels, rows: Array, length: Array) -> Call:
+    rows = rows[labels.searched[rows]]
+    labelled = rows[labels.label_of[rows] >= 0]
+    share = float(length[labelled].sum() / max(length[rows].sum(), 1))
+    if len(labelled) < _FEWEST_LABELS and share < 0.5:
+        return Call()
+    weights = length[labelled] * np.nan_to_num(labels.aligned[labelled], nan=1)
+    totals = np.bincount(labels.label_of[labelled], weights)
+    lineage, _ = consensus({labels.lineages[label]: totals[label] for label in np.flatnonzero(totals)}, _AGREEMENT)
+    has_alignments = np.isfinite(labels.aligned[labelled])
+    if not has_alignments.any():
+        return Call(lineage, len(labelled), share)
+    aligned = float(weights.sum() / length[rows].sum())
+    identity = float(np.average(labels.identity[labelled][has_alignments], weights=weights[has_alignments]))
+    depth = sum(aligned >= a and identity >= i for a, i in zip(_ALIGNED_FOR_RANK, _IDENTITY_FOR_RANK, strict=True))
+    return Call(lineage if depth == len(RANKS) else trimmed(lineage[:depth]), len(labelled), share, aligned, identity)
+
+
+def call_sets(labels: Labels, set_of: Array, sets: int, length: Array) -> list[Call]:
+    calls = [_call(labels, rows, length) for rows in arrays.members_of(set_of, sets)]
+    sparsest = _SPARSEST * max((call.labelled_share for call in calls), default=0)
+    return [call if call.lineage and call.labelled_share >= sparsest else Call() for call in calls]
+
+
+def apply_call(component: Component, call: Call) -> bool:
+    """Give the component the call's lineage, unless its kind or its SSU gene says otherwise. Returns whether it did."""
+    if not call.lineage:
+        return False
+    how = f"{call.labelled:,} of its sequences have hits, mostly to {call.lineage[-1]}"
+    if call.aligned is not None and call.identity is not None:
+        how += f"; {share_in_words(call.aligned)} of the searched bases align, at {call.identity:.0f}% identity"
+    own_kind = "eukaryote" if component.role == "organelle" else component.kind
+    if "unknown" not in (own_kind, call.kind) and own_kind != call.kind:
+        component.evidence.append(f"{how}. That does not fit what it is, so they are taken for insertions or errors.")
+        return False
+    component.evidence.append(f"{how}.")
+    if component.kind == "unknown":
+        component.kind = call.kind
+    # References spell the upper ranks differently, so the two lineages are compared by depth alone.
+    if len(parse_lineage(component.taxon or "")) > len(call.lineage):
+        return False
+    component.taxon = ";".join(call.lineage)
+    return True
+
+
+def compare_labels(labels: Labels, component_of: Array, calls: list[Call], kinds: list[Kind]) -> tuple[Array, Array]:
+    """For each sequence, whether its own label agrees with its component's, and whether it contradicts it."""
+    rows = np.flatnonzero((labels.label_of >= 0) & (component_of >= 0))
+    pairs, pair_of = np.unique(
+        np.column_stack([labels.label_of[rows], component_of[rows]]), axis=0, return_inverse=True
+    )
+    clashes = [
+        not are_compatible(labels.lineages[label], calls[number].lineage)
+        or (
+            kinds[number] in _KIND_OF_DOMAIN.values()
+            and kind_of(labels.lineages[label]) not in ("unknown", kinds[number])
+        )
+        for label, number in pairs.tolist()
+    ]
+    agrees, conflicts = np.zeros((2, len(component_of)), bool)
+    conflicts[rows] = np.array(clashes, bool)[pair_of.ravel()]
+    agrees[rows] = ~conflicts[rows]
+    return agrees, conflicts

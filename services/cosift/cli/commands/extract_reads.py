@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cosift.api.selection import Selection
+from cosift.cli.group import PATH, cosift, folder_argument, logger
+from cosift.cli.options import given, options_from
+from cosift.core.errors import UsageError
+
+
+@cosift.command("extract-reads")
+@folder_argument
+@click.option("-o", "--out", required=True, type=PATH, metavar="PREFIX", help="Of PREFIX_1, _2 and _single.fastq.gz.")
+@options_from(Selection)
+@click.option("--bam", multiple=True, type=PATH, metavar="FILE", help="Alignments to use in place of the run's reads.")
+def extract_reads(folder: Path, out: Path, bam: tuple[Path, ...], **criteria: Any) -> None:
+    """Write the reads behind chosen contigs of an assembly, for reassembly."""
+    from cosift.api.fragments import extract_fragments
+    from cosift.api.results import open_run
+
+    if not given(criteria).keys() - {"invert"}:
+        raise UsageError("say which contigs, such as --component Wolbachia")
+    run = open_run(folder)
+    if run.summary.kind != "assembly":
+        raise UsageError(f"{folder}: is a run on reads; use cosift extract")
+    for path, count in extract_fragments(run, run.select(**given(criteria)), out, bam).items():
+        logger.info("%s: %s reads", path, f"{count:,}")

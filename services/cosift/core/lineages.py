@@ -1,0 +1,79 @@
+"""Lineages, and the labels that sequences get from their hits."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import TypeAlias
+
+from cosift.core.arrays import Array
+from cosift.core.stage import Output
+
+# The names at these ranks, from the top. A rank without a name is empty, and those at the end are left out.
+RANKS = ("domain", "phylum", "class", "order", "family", "genus", "species")
+Lineage: TypeAlias = tuple[str, ...]
+
+
+def trimmed(names: Iterable[str]) -> Lineage:
+    lineage = list(names)
+    while lineage and not lineage[-1]:
+        lineage.pop()
+    return tuple(lineage)
+
+
+def parse_lineage(text: str) -> Lineage:
+    """Ranks separated by semicolons, with or without prefixes such as `d__`."""
+    names = [name[3:] if name[1:3] == "__" else name for name in map(str.strip, text.split(";"))]
+    return trimmed(names[1:] if names[0].lower() in ("root", "cellular organisms") else names)
+
+
+def common_ancestor(lineages: Iterable[Lineage]) -> Lineage:
+    return trimmed(names[0] for names in takewhile(lambda names: len(set(names)) == 1, zip(*lineages, strict=False)))
+
+
+def are_compatible(one: Lineage, other: Lineage) -> bool:
+    return all(a == b or not a or not b for a, b in zip(one, other, strict=False))
+
+
+def consensus(weights: Mapping[Lineage, float], share: float) -> tuple[Lineage, float]:
+    """The deepest lineage that holds `share` of the weight, and the share that it holds.
+
+    A lineage that stops short of a rank is no evidence against any name there, as long as half the weight has one.
+    """
+    agreed: Lineage = ()
+    density, total = 0.0, sum(weights.values())
+    while True:
+        names, silent = Counter[str](), 0.0
+        for lineage, weight in weights.items():
+            if len(lineage) > len(agreed) and lineage[: len(agreed)] == agreed:
+                names[lineage[len(agreed)]] += weight  # type: ignore[assignment]
+            elif lineage == agreed[: len(lineage)]:
+                silent += weight
+        if not names or silent > total / 2:
+            break
+        name, weight = names.most_common(1)[0]
+        if weight < share * (total - silent):
+            break
+        agreed, density = (*agreed, name), weight / (total - silent)
+    return trimmed(agreed), density
+
+
+@dataclass(frozen=True)
+class Labels:
+    """By sequence: `label_of` indexes `lineages`, or is -1. `density` is the label's share of the sequence's hits.
+
+    `aligned` is the share of the searched bases under its hits, and `identity` their percent identity; both are NaN
+    where the hits came without alignments.
+    """
+
+    lineages: list[Lineage]
+    label_of: Array
+    density: Array
+    aligned: Array
+    identity: Array
+    searched: Array
+
+    @classmethod
+    def open(cls, output: Output) -> "Labels":
+        arrays = (output.array(name) for name in ("label_of", "density", "aligned", "identity", "searched"))
+        return cls([tuple(lineage) for lineage in output.facts["lineages"]], *arrays)

@@ -1,0 +1,1 @@
+"""Depth and links of contigs, from alignments, reads, tables and graphs."""

@@ -1,0 +1,148 @@
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cosift.core.arrays import Array, ratio
+from cosift.core.errors import CosiftError
+from cosift.core.graph import EDGE, Graph
+from cosift.core.sample import ids_of, write_numbered_fasta
+from cosift.core.sequences.source import Source
+from cosift.core.stage import Task
+from cosift.coverage.contigs.alignments import read_alignments, rows_of_references
+from cosift.coverage.contigs.declared import depths_in_names, read_contacts, read_depth_table, read_gfa
+from cosift.coverage.contigs.library import summarise_library
+from cosift.coverage.params import DepthParams
+
+# Weights are in the unit of a full overlap between two reads.
+_MATE_WEIGHT, _GFA_WEIGHT, _CONTACT_WEIGHT, _HEAVIEST = 0.5, 2.0, 0.2, 4.0
+_CONTACT_ENRICHMENT = 3
+
+
+def _is_alignment_file(path: Path) -> bool:
+    with Source(path).stream() as stream:
+        return stream.read(4) in (b"BAM\1", b"CRAM", b"@HD\t", b"@SQ\t")
+
+
+def check_sources(task: Task, params: DepthParams) -> None:
+    """Read the tables and graphs, and the alignments' headers, so that a mismatch shows before the long work."""
+    ids, lengths = ids_of(task), task["catalogue"].array("length")
+    libraries: list[dict[str, Any]] = [{"use": "aligned", "files": [path]} for path in params.bam]
+    libraries += [{"use": "contacts", "files": [path]} for path in params.hic]
+    for index, library in enumerate(libraries):
+        if library["use"] == "aligned" or _is_alignment_file(library["files"][0]):
+            task.save(**{f"rows{index}": rows_of_references(library["files"][0], ids, lengths)})
+    libraries += [{"use": "raw", "files": [path]} for path in params.reads]
+    libraries += [{"use": "raw", "files": list(params.mates[i : i + 2])} for i in range(0, len(params.mates), 2)]
+    warnings: list[str] = []
+    if params.depth:
+        depths, warnings = read_depth_table(params.depth, ids, lengths)
+        task.save(table=depths)
+    if params.gfa:
+        graph = read_gfa(params.gfa, ids)
+        task.save(gfa_depth=graph.depth)
+        sparse.save_npz(task.out / "gfa_links.npz", graph.links)
+    described = [{"use": library["use"], "files": list(map(str, library["files"]))} for library in libraries]
+    task.save_facts(libraries=described, count=len(described), warnings=warnings)
+
+
+def _reporting(task: Task, batches: Iterator[Array]) -> Iterator[Array]:
+    for batch in batches:
+        task.progress(0)
+        yield batch
+
+
+def read_library(task: Task, _: DepthParams) -> None:
+    sources, lengths = task["depth_sources"], task["catalogue"].array("length")
+    about = sources.facts["libraries"][task.index]
+    paths, contigs = [Path(name) for name in about["files"]], task.out / "contigs.fa"
+    if about["use"] == "raw":
+        from cosift.coverage.contigs.mapping import map_reads
+
+        write_numbered_fasta(task["shards"], range(task["catalogue"].facts["shards"]), contigs)
+        batches = map_reads(contigs, paths)
+    elif (sources.part() / f"rows{task.index}.npy").exists():
+        batches = read_alignments(paths[0], sources.array(f"rows{task.index}"))
+    else:
+        sparse.save_npz(task.out / "links.npz", read_contacts(paths[0], ids_of(task)))
+        return
+    library = summarise_library(_reporting(task, batches), lengths)
+    contigs.unlink(missing_ok=True)
+    if not library.bases.any():
+        raise CosiftError(f"{paths[0]}: none of its reads aligns to the contigs")
+    task.save(bases=library.bases, fragments=library.fragments)
+    sparse.save_npz(task.out / "links.npz", library.links)
+    sparse.save_npz(task.out / "end_links.npz", library.end_links)
+
+
+def _libraries(task: Task, *uses: str) -> list[int]:
+    return [index for index, about in enumerate(task["depth_sources"].facts["libraries"]) if about["use"] in uses]
+
+
+def gather_depth(task: Task, params: DepthParams) -> None:
+    """Alignments and a depth table are each samples. Without either, the graph's depths serve, or else the names'."""
+    lengths, own = task["catalogue"].array("length"), _libraries(task, "aligned", "raw")
+    samples = [ratio(task["libraries"].array("bases", index), lengths) for index in own]
+    samples += list(task["depth_sources"].array("table").T) if params.depth else []
+    source = "alignments" if own else "table" if params.depth else "gfa"
+    if not samples and params.gfa and np.isfinite(task["depth_sources"].array("gfa_depth")).any():
+        samples = [task["depth_sources"].array("gfa_depth")]
+    if not samples:
+        samples = [depths_in_names(ids_of(task))]
+        source = "names" if np.isfinite(samples[0]).any() else "none"
+    depths = np.column_stack(samples)
+    fragments = sum(
+        (task["libraries"].array("fragments", index) for index in own), np.full(len(lengths), 0 if own else np.nan)
+    )
+    coverage = depths.sum(axis=1)
+    profile = np.zeros(len(lengths), [("median", "f4"), ("floor", "f4")])
+    profile["median"] = profile["floor"] = np.nan_to_num(
+        coverage, nan=np.nanmedian(coverage) if source != "none" else 0
+    )
+    task.save(coverage=coverage, depths=depths, fragments_per_base=ratio(fragments, lengths), profile=profile)
+    warnings = {
+        "names": ["Coverage is the k-mer depth in the contigs' names, which is below the depth in bases; give --bam."],
+        "none": ["There is no coverage, so genomes of like composition cannot be told apart; give --bam."],
+    }
+    task.save_facts(source=source, samples=depths.shape[1], warnings=warnings.get(source, []))
+
+
+def _summed(task: Task, name: str, indices: list[int]) -> sparse.csr_array:
+    size = task["catalogue"].facts["sequences"]
+    matrices = (sparse.load_npz(task["libraries"].part(index) / f"{name}.npz") for index in indices)
+    return sparse.csr_array(sum(matrices, sparse.csr_array((size, size))))
+
+
+def _enriched(contacts: sparse.csr_array) -> sparse.csr_array:
+    """The contacts between contigs that have several times what chance would give them."""
+    pairs, totals = contacts.tocoo(), contacts.sum(axis=0) + contacts.sum(axis=1)
+    expected = totals[pairs.row] * totals[pairs.col] / max(totals.sum(), 1)
+    # In a sample of few contigs every contact is expected, so there is no chance level to compare with.
+    is_clear = (pairs.data >= 2) & (pairs.data > _CONTACT_ENRICHMENT * expected * (np.count_nonzero(totals) > 50))
+    return sparse.csr_array((pairs.data * is_clear, (pairs.row, pairs.col)), contacts.shape)
+
+
+def build_contig_graph(task: Task, params: DepthParams) -> None:
+    ids, lengths, own = ids_of(task), task["catalogue"].array("length"), _libraries(task, "aligned", "raw")
+    mates, contacts = _summed(task, "links", own), _summed(task, "links", _libraries(task, "contacts"))
+    gfa = sparse.load_npz(task["depth_sources"].part() / "gfa_links.npz") if params.gfa else 0 * mates
+    weights = _MATE_WEIGHT * _summed(task, "end_links", own) + _GFA_WEIGHT * gfa + _CONTACT_WEIGHT * _enriched(contacts)
+    weights = weights.minimum(_HEAVIEST).tocoo()
+    edges = np.zeros(weights.nnz, EDGE)
+    edges["source"], edges["target"], edges["weight"] = weights.row, weights.col, weights.data
+    Graph.write(task.out, len(ids), lambda: [edges[edges["weight"] > 0]])
+    sparse.save_npz(task.out / "fragments.npz", mates + contacts)
+    sparse.save_npz(task.out / "gfa.npz", gfa)
+    if params.hic:
+        task.save(contacts_per_base=ratio(contacts.sum(axis=0) + contacts.sum(axis=1), lengths))
+    pairs = (mates + gfa + contacts).tocoo()
+    if pairs.nnz:
+        columns = [ids.take(end).to_pylist() for end in (pairs.row, pairs.col)]
+        columns += [
+            matrix[pairs.row, pairs.col].astype(int).tolist() for matrix in (mates, sparse.csr_array(gfa), contacts)
+        ]
+        with task.published("links.tsv").open("w") as table:
+            table.write("contig\tother_contig\tfragments\tgfa_links\thic_contacts\n")
+            table.writelines("\t".join(map(str, row)) + "\n" for row in zip(*columns, strict=True))

@@ -1,0 +1,1 @@
+"""Labels from homology: searching references, importing hits, and finding their lineages."""

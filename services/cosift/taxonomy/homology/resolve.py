@@ -1,0 +1,91 @@
+"""The lineage of each hit, from its own taxids, the lineage table or the accession maps."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from cosift.core.errors import CosiftError, quoted
+from cosift.core.lineages import Lineage, common_ancestor, parse_lineage
+from cosift.core.sequences.source import Source
+from cosift.core.tables import read_rows
+from cosift.taxonomy.homology.hits import Hit
+from cosift.taxonomy.homology.taxdump import lineages_of_taxids
+from cosift.taxonomy.params import LineageParams
+
+_NO_TAXON = frozenset({"", "0", "n/a", "na", "none", "unclassified", "unknown", "no-hit"})
+
+
+def _aliases(subject: str) -> list[str]:
+    """`gi|1|ref|NC_1.2|` is also known as NC_1.2 and NC_1."""
+    names = [subject, *reversed([part for part in subject.split("|")[1:] if len(part) > 3])]
+    return [*names, *(name.rpartition(".")[0] for name in names if name.rpartition(".")[2].isdecimal() and "." in name)]
+
+
+def read_lineage_table(path: Path, wanted: set[str]) -> dict[str, str]:
+    """The lineage or taxid of each wanted id. A lineage may fill one column or one for each rank."""
+    found: dict[str, str] = {}
+    for row in read_rows(path):
+        name, taxon = next(iter(row.cells[0].removeprefix(">").split()), ""), ";".join(row.cells[1:])
+        if len(row.cells) > 2 and row.cells[1].isdecimal():
+            taxon = ";".join(row.cells[2:])
+        if name in wanted and found.setdefault(name, taxon) != taxon:
+            raise CosiftError(f"{path}, line {row.line}: {quoted(name)} has another lineage on an earlier line")
+    return found
+
+
+def _read_accession_map(path: Path, wanted: set[str]) -> dict[str, str]:
+    """These have up to billions of rows, so they are filtered a block at a time."""
+    found: dict[str, str] = {}
+    names, types = pa.array(wanted, pa.string()), dict.fromkeys(("accession.version", "taxid"), pa.string())
+    options = csv.ConvertOptions(column_types=types, include_columns=list(types))
+    try:
+        with Source(path).stream() as stream:
+            for batch in csv.open_csv(stream, parse_options=csv.ParseOptions(delimiter="\t"), convert_options=options):
+                versioned = batch["accession.version"]
+                for accessions in (versioned, pc.replace_substring_regex(versioned, r"\.\d+$", "")):
+                    is_wanted = pc.is_in(accessions, names)
+                    found |= zip(*(c.filter(is_wanted).to_pylist() for c in (accessions, batch["taxid"])), strict=True)
+    except pa.ArrowException as error:
+        raise CosiftError(
+            f"{path}: expected NCBI's tab-separated accession.version and taxid columns: {error}"
+        ) from error
+    return found
+
+
+def _taxids_in(taxon: str) -> list[str]:
+    parts = [part.strip() for part in taxon.split(";") if part.strip().lower() not in _NO_TAXON]
+    return parts if all(part.isdecimal() for part in parts) else []
+
+
+def resolve_lineages(hits: Sequence[Hit], params: LineageParams) -> list[Lineage]:
+    """Empty for a hit whose lineage cannot be found. Several taxids give their common ancestor."""
+    subjects = {hit.subject for hit in hits if hit.length}
+    wanted = {alias for subject in subjects for alias in _aliases(subject)}
+    known: dict[str, str] = {}
+    for path in params.accession_map:
+        known |= _read_accession_map(path, wanted)
+    known |= read_lineage_table(params.lineages, wanted) if params.lineages else {}
+    of_subject = {subject: next((known[a] for a in _aliases(subject) if a in known), "") for subject in subjects}
+    taxids = {taxid for taxon in {*(hit.taxon for hit in hits), *of_subject.values()} for taxid in _taxids_in(taxon)}
+    of_taxid = lineages_of_taxids(params.taxdump, taxids) if params.taxdump else {}
+
+    def lineage_of(taxon: str) -> Lineage:
+        if own := _taxids_in(taxon):
+            return common_ancestor(of_taxid[taxid] for taxid in own if taxid in of_taxid)
+        return () if taxon.strip("; ").lower() in _NO_TAXON else parse_lineage(taxon)
+
+    lineages = {taxon: lineage_of(taxon) for taxon in {*(hit.taxon for hit in hits), *of_subject.values(), ""}}
+    return [lineages[hit.taxon] or lineages[of_subject.get(hit.subject, "")] for hit in hits]
+
+
+def explain_missing_lineage(hit: Hit, params: LineageParams) -> str:
+    if _taxids_in(hit.taxon):
+        return f"the taxid {hit.taxon} " + ("is deleted or not in the taxdump" if params.taxdump else "needs --taxdump")
+    if not hit.length:
+        return f"the taxid is {quoted(hit.taxon)}"
+    has_table = params.lineages or params.accession_map
+    advice = "no lineage in the tables given" if has_table else "no taxid; give --lineages, or --accession-map"
+    return f"the subject {quoted(hit.subject)} has {advice}{'' if params.taxdump else ' (taxids also need --taxdump)'}"

@@ -1,0 +1,231 @@
+import random
+import subprocess
+
+import pyrodigal
+import pytest
+
+from cosift import CosiftError
+from cosift.core.lineages import Labels, consensus
+from cosift.core.sequences.records import read_records
+from cosift.core.sequences.source import Source
+from cosift.taxonomy.spot_check import search
+from helpers import random_dna, run_stages, write_fasta
+
+# Taxid: parent, rank, name.
+TREE = {
+    1: (1, "no rank", "root"),
+    131567: (1, "cellular root", "cellular organisms"),
+    2: (131567, "domain", "Bacteria"),
+    20: (2, "phylum", "Pseudomonadota"),
+    21: (20, "genus", "Wolbachia"),
+    22: (21, "species", "Wolbachia one"),
+    23: (21, "species", "Wolbachia two"),
+    10239: (1, "acellular root", "Viruses"),
+    30: (10239, "realm", "Duplodnaviria"),
+    31: (30, "phylum", "Uroviricota"),
+}
+OLD_RANKS = {"domain": "superkingdom", "acellular root": "superkingdom", "realm": "clade", "cellular root": "no rank"}
+GENUS = ("Bacteria", "Pseudomonadota", "", "", "", "Wolbachia")
+
+
+def write_taxdump(folder, ranks=None, merged=True):
+    folder.mkdir(exist_ok=True)
+    nodes = (f"{t}\t|\t{parent}\t|\t{(ranks or {}).get(rank, rank)}\t|\t\t|\n" for t, (parent, rank, _) in TREE.items())
+    (folder / "nodes.dmp").write_text("".join(nodes))
+    names = (
+        f"{t}\t|\tother\t|\t\t|\tsynonym\t|\n{t}\t|\t{name}\t|\t\t|\tscientific name\t|\n"
+        for t, (_, _, name) in TREE.items()
+    )
+    (folder / "names.dmp").write_text("".join(names))
+    if merged:
+        (folder / "merged.dmp").write_text("99\t|\t22\t|\n")
+    return folder
+
+
+def labels_of(job):
+    labels = Labels.open(job.output("hit_labels"))
+    return [labels.lineages[label] if label >= 0 else None for label in labels.label_of]
+
+
+def blast_row(query, subject, identity=90, length=500, more="", step=1):
+    return f"{query}\t{subject}\t{identity}\t{length}\t0\t0\t1\t{step * length}\t1\t{length}\t1e-50\t400{more}\n"
+
+
+@pytest.fixture
+def label(tmp_path):
+    contigs = write_fasta(tmp_path / "contigs.fa", dict.fromkeys("abc", "ACGT" * 500))
+
+    def run(*tables, **options):
+        paths = [tmp_path / f"hits{number}.tsv" for number in range(len(tables))]
+        for path, table in zip(paths, tables, strict=True):
+            path.write_text(table)
+        job = run_stages(["hit_labels"], [contigs], tmp_path / "run", kind="assembly", hits=paths, **options)
+        return labels_of(job), " ".join(
+            job.messages("imported_hits", "warnings") + job.messages("hit_labels", "warnings")
+        )
+
+    return run
+
+
+@pytest.mark.parametrize("ranks", [None, OLD_RANKS])
+def test_old_and_new_ranks_give_the_same_calls(label, tmp_path, ranks):
+    found, _ = label("a\t22\t100\nb\t31\t100\n", taxdump=write_taxdump(tmp_path / "dump", ranks, merged=False))
+    assert found == [(*GENUS, "Wolbachia one"), ("Viruses", "Uroviricota"), None]
+
+
+def test_merged_taxids_are_followed_others_counted_and_several_give_their_ancestor(label, tmp_path):
+    table = "a\t99\t100\na\t777\t100\nb\t22;23\t100\nb\t23;22\t100\nc\tN/A\t100\nc\t0\t100\nc\t\t100\n"
+    found, warnings = label(table, taxdump=write_taxdump(tmp_path / "dump"))
+    assert found == [(*GENUS, "Wolbachia one"), GENUS, None]
+    assert "4 of its 7 hits have no lineage" in warnings and "777 is deleted or not in the taxdump" in warnings
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "C\ta\t21\t2000\t21:5\nU\tb\t0\t2000\t0:5\n",
+        "C\ta\tWolbachia (taxid 21)\t2000\t21:5\n",
+        "a\t21\t400\t" + blast_row("a", "x"),
+        blast_row("a", "x", more="\t21"),
+        "# BLASTN 2.12\n" + blast_row("a", "gi|5|ref|NC_1.2|"),
+        blast_row("a_7", "NC_1", identity=95, length=100),
+        "id,taxid\r\na,21\r\n",
+        "Results\n\ncontig\tlineage\na\td__Bacteria; p__Pseudomonadota; c__; o__; f__; g__Wolbachia\nb\t\n",
+    ],
+)
+def test_layouts(label, tmp_path, table):
+    (tmp_path / "map").write_text("accession\taccession.version\ttaxid\tgi\nNC_1\tNC_1.2\t21\t5\n")
+    assert label(table, taxdump=write_taxdump(tmp_path / "dump"), accession_map=tmp_path / "map") == (
+        [GENUS, None, None],
+        "",
+    )
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("a\tN/A\t100\nb\tN/A\t100\n", "none of its 2 hits has a lineage: the taxid is 'N/A'"),
+        (blast_row("a", "x"), "the subject 'x' has no taxid; give --lineages"),
+        ("a\t22\t100\n", "needs --taxdump"),
+        ("z\t22\t100\n", "it has 'z', where the sample has ids such as 'a'"),
+        (blast_row("a", "x") * 2 + "a\tx\t90\t50", "line 3"),
+    ],
+)
+def test_hits_of_which_none_is_usable_say_why(label, table, message):
+    with pytest.raises(CosiftError, match=message):
+        label(table)
+
+
+def test_filters_density_and_the_merge(label, tmp_path):
+    (tmp_path / "lineages").write_text("w\tB;P;W\nv\tB;P;V\ne\tE;F\n")
+
+    def found(*rows, **options):
+        return label("".join(rows), lineages=tmp_path / "lineages", **options)[0][0]
+
+    three, protein = (
+        [blast_row("a", "w", length=n) for n in (300, 400, 500)],
+        {"identity": 85, "length": 100, "step": 3},
+    )
+    assert found(*three, blast_row("a", "e")) == ("B", "P", "W")
+    assert found(*three, blast_row("a", "v"), taxon_density=0.8) == ("B", "P")
+    assert found(*three[:1] * 3, blast_row("a", "e")) is None
+    assert found(
+        blast_row("a", "w", identity=70, length=201),
+        blast_row("a", "e", length=200),
+        blast_row("a", "e", identity=69.9),
+    ) == ("B", "P", "W")
+    assert found(blast_row("a", "w", **protein)) == found(*three, blast_row("a", "w", **protein)) == ("B", "P", "W")
+    assert found(*three, blast_row("a", "e", **protein)) is None
+    assert (
+        "none of the 1 hits passes the filters"
+        in label(blast_row("a", "w", length=50), lineages=tmp_path / "lineages")[1]
+    )
+    assert "holds no hits" in label("")[1]
+
+
+def test_a_lineage_that_stops_short_does_not_vote_against_a_deeper_one():
+    assert consensus({("B",): 2, ("B", "P"): 3}, 0.75) == (("B", "P"), 1)
+    assert consensus({("B",): 4, ("B", "P"): 1}, 0.75) == (("B",), 1)
+
+
+def test_public_hit_tables_load(shared, tmp_path):
+    samples = shared / "samples"
+    names = {line.split("\t")[1] for line in (samples / "kraken2/example.out.txt").read_text().splitlines()}
+    contigs = write_fasta(tmp_path / "contigs.fa", dict.fromkeys(["FJNM01000076.1", *sorted(names)], "ACGT" * 9000))
+    for table in ("hits/blast.out", "hits/diamond.out", "kraken2/example.out.txt"):
+        job = run_stages(["imported_hits"], [contigs], tmp_path / "run", hits=samples / table)
+        assert job.output("imported_hits").facts["files"][0][1] == len((samples / table).read_text().splitlines())
+    options = {"hits": samples / "blobtools/blast.out", "bam": samples / "blobtools/mapping_1.sorted.bam"}
+    job = run_stages(
+        ["verdict"], [samples / "blobtools/assembly.fna"], tmp_path / "run", taxdump=samples / "taxdump", **options
+    )
+    assert labels_of(job)[0][0] == "Bacteria"
+    depth = pysam_depth(options["bam"], "contig_1")
+    assert job.output("coverage").array("coverage")[0] == pytest.approx(depth, rel=0.01)
+
+
+def pysam_depth(bam, contig):
+    import pysam
+
+    with pysam.AlignmentFile(bam) as file:
+        return sum(len(record.get_reference_positions()) for record in file.fetch(contig)) / file.get_reference_length(
+            contig
+        )
+
+
+def share_named(job, assembly, source, taxon):
+    own = [lineage for lineage, name in zip(labels_of(job), assembly.source_of.values(), strict=True) if name == source]
+    return sum(taxon in (lineage or ()) for lineage in own) / len(own)
+
+
+def test_blast_for_real(program, assembly, tmp_path):
+    (folder := tmp_path / "a folder").mkdir()
+    with assembly.reference.open() as fasta:
+        subprocess.run(
+            [program("makeblastdb"), "-dbtype", "nucl", "-out", "refs", "-title", "refs"],
+            stdin=fasta,
+            cwd=folder,
+            check=True,
+        )
+    job = run_stages(
+        ["hit_labels"], [assembly.contigs], tmp_path / "run", blast_db=folder / "refs", lineages=assembly.lineages
+    )
+    assert (
+        share_named(job, assembly, "symbiont", "Fictibacter")
+        > 0.9
+        > 0.05
+        > share_named(job, assembly, "host", "Bacteria")
+    )
+    query = next(read_records(Source(assembly.reference))).bases[5000:6000].decode()
+    (hit,) = search({"mine": query}, job.params.model_dump(mode="json"))
+    assert (hit.query, hit.subject, hit.identity, hit.length) == ("mine", "ref_symbiont", 100, 1000)
+
+
+@pytest.mark.parametrize("ranks", [None, OLD_RANKS])
+def test_diamond_for_real(program, assembly, tmp_path, ranks):
+    records = [
+        r for r in read_records(Source(assembly.contigs)) if assembly.source_of[r.header.decode()] == "symbiont"
+    ][:12]
+    contigs = write_fasta(tmp_path / "contigs.fa", {r.header.decode(): r.bases.decode() for r in records})
+    genes = [gene for record in records for gene in pyrodigal.GeneFinder(meta=True).find_genes(record.bases)]
+    write_fasta(
+        tmp_path / "proteins.fa", {f"P{i}.1": gene.translate(include_stop=False) for i, gene in enumerate(genes)}
+    )
+    rows = "".join(f"P{i}\tP{i}.1\t21\t0\n" for i in range(len(genes)))
+    (tmp_path / "map").write_text("accession\taccession.version\ttaxid\tgi\n" + rows)
+    dump = write_taxdump(tmp_path / "dump", ranks)
+    # DIAMOND before 2.1.11 refuses the new ranks, so there the accession map gives the taxids when cosift runs.
+    taxonomy = ["--taxonmap", "map", "--taxonnodes", dump / "nodes.dmp"] if ranks else []
+    subprocess.run(
+        [program("diamond"), "makedb", "--in", "proteins.fa", "-d", "db", *taxonomy], cwd=tmp_path, check=True
+    )
+    options = {"diamond_db": tmp_path / "db.dmnd", "taxdump": dump, "accession_map": [] if ranks else tmp_path / "map"}
+    assert labels_of(run_stages(["hit_labels"], [contigs], tmp_path / "run", **options)).count(GENUS) >= 9
+
+
+def test_a_spot_check_needs_something_to_search(assembly, finished_assembly):
+    query = next(read_records(Source(assembly.reference))).bases[:3000].decode()
+    (hit,) = search({"known": query, "noise": random_dna(3000, random.Random(1))}, finished_assembly.summary.parameters)
+    assert (hit.query, hit.lineage.split(";")[-2]) == ("known", "Fictibacter")
+    with pytest.raises(CosiftError, match="nothing to search"):
+        search({"known": query}, {})
