@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -31,14 +32,28 @@ Range = Annotated[tuple[Bound, Bound], BeforeValidator(_range)]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
+def within(values: "Array", low: float, high: float) -> "Array":
+    """Both ends are included, and a missing value is in no range."""
+    import numpy as np
+
+    # numpy compares Python's floats in the column's own precision, so a bound copied from an export finds its row.
+    with np.errstate(over="ignore"):
+        return (values >= low) & (values <= high)
+
+
 class Selection(Params):
     """A sequence is selected if it meets every criterion given. Ranges include both ends."""
 
     component: Names = Field((), description="Component name, role (such as host), kind or taxon; may be repeated.")
+    taxon: Names = Field((), description="Taxon at any rank of the sequence's own lineage; may be repeated.")
+    selection: str | None = Field(None, min_length=1, description="Name of a selection saved in the explorer.")
     x: Range | None = Field(None, description="Region of the map, as LOW:HIGH.")
     y: Range | None = Field(None, description="Region of the map, as LOW:HIGH.")
     coverage: Range | None = Field(None, description="Range of the coverage column, such as 20:80 or 100:.")
     confidence: Range | None = Field(None, description="Range of the confidence, such as 0.9:.")
+    length: Range | None = Field(None, description="Range of the length in bases, such as 5000:.")
+    gc: Range | None = Field(None, description="Range of the GC fraction, such as 0.3:0.4.")
+    coding_density: Range | None = Field(None, description="Range of the coding density.")
     ids: File | None = Field(None, description="File of ids, one to a line.")
     invert: bool = Field(False, description="Take the sequences that the other options leave out.")
 
@@ -47,18 +62,22 @@ class Selection(Params):
         import pyarrow as pa
         import pyarrow.compute as pc
 
+        from cosift.api.saved import load_selection
         from cosift.core.tables import read_keyed_table
 
         selected = np.ones(run.summary.sequences, bool)
         if self.component:
             names = pa.array(run.component_names(self.component))
             selected &= pc.is_in(run.table(["component"])["component"], names).to_numpy()
-        for column in ("x", "y", "coverage", "confidence"):
+        if self.taxon:
+            ranks = "|".join(re.escape(name.strip()) for name in self.taxon)
+            matches = pc.match_substring_regex(run.table(["taxon"])["taxon"], f"(^|;)({ranks})(;|$)", ignore_case=True)
+            selected &= matches.fill_null(False).to_numpy()
+        if self.selection:
+            selected &= load_selection(run, self.selection)
+        for column in ("x", "y", "coverage", "confidence", "length", "gc", "coding_density"):
             if bounds := getattr(self, column):
-                values = run.table([column])[column].to_numpy()
-                # In the column's own precision, or a bound copied from an export could miss its row.
-                low, high = np.array(bounds, values.dtype)
-                selected &= (values >= low) & (values <= high)
+                selected &= within(run.table([column])[column].to_numpy(), *bounds)
         if self.ids:
             table = read_keyed_table(self.ids, run.table(["id"])["id"])
             selected &= np.bincount(table.positions, minlength=len(selected)) > 0

@@ -25,8 +25,9 @@ from cosift.core.errors import UsageError
 @click.option(
     "--input", "inputs", multiple=True, type=PATH, metavar="FILE", help="Where the run's inputs are now, in order."
 )
+@click.option("--automatic", is_flag=True, help="Ignore the edits made in the explorer.")
 def extract(
-    folder: Path, out: Path, split: bool, suffix: str | None, inputs: tuple[Path, ...], **criteria: Any
+    folder: Path, out: Path, split: bool, suffix: str | None, inputs: tuple[Path, ...], automatic: bool, **criteria: Any
 ) -> None:
     """Copy chosen sequences from a run's inputs, untouched."""
     from cosift.api.results import open_run
@@ -34,7 +35,7 @@ def extract(
     criteria = given(criteria)
     if not split and not criteria.keys() - {"invert"}:
         raise UsageError("say what to extract, such as --component host, or take every component with --split")
-    run = open_run(folder)
+    run = open_run(folder, automatic=automatic)
     parts = (
         run.split(out, inputs=inputs, suffix=suffix, **criteria)
         if split

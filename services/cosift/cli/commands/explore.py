@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import click
+
+from cosift.cli.group import PATH, cosift, folder_argument, logger
+
+
+def _announce(address: str, port: int) -> None:
+    click.echo(address)
+    logger.info("Open that address in a browser, and keep it to yourself. Ctrl-C stops the explorer.")
+    logger.info("From another machine, first run there: ssh -N -L %d:127.0.0.1:%d THIS_MACHINE", port, port)
+
+
+@cosift.command()
+@folder_argument
+@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free port.")
+@click.option(
+    "--input", "inputs", multiple=True, type=PATH, metavar="FILE", help="Where the run's inputs are now, in order."
+)
+@click.option("--no-ncbi", is_flag=True, help="Do not offer spot checks at NCBI.")
+@click.option("--read-only", is_flag=True, help="Write nothing to the run folder.")
+def explore(folder: Path, port: int, inputs: tuple[Path, ...], no_ncbi: bool, read_only: bool) -> None:
+    """Look at, select from and edit a run in a browser."""
+    from cosift.api.results import open_run
+
+    open_run(folder)
+    from cosift.explorer.server import serve
+
+    serve(folder, port, inputs, not no_ncbi, read_only, _announce)

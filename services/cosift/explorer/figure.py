@@ -1,0 +1,91 @@
+"""A view as a figure for print: the points as an image at 400 dpi, and all else as text and lines."""
+
+import io
+from threading import Lock
+from typing import Any, Literal
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.patheffects import withStroke
+from matplotlib.transforms import Bbox
+
+from cosift.explorer.choosing import chosen_by
+from cosift.explorer.colouring import BACKGROUNDS, colouring_of
+from cosift.explorer.dataset import Dataset
+from cosift.explorer.legend import Entry, legend_of
+from cosift.explorer.picture import draw
+from cosift.explorer.statistics import tally
+from cosift.explorer.titles import title_of
+from cosift.explorer.views import View
+
+Format = Literal["png", "pdf", "svg"]
+_DPI, _INCHES = 400, 5.0
+_MOST_ENTRIES, _LONGEST_LABEL = 31, 32
+# Text stays editable in a drawing program.
+_STYLE = {"font.size": 8, "pdf.fonttype": 42, "svg.fonttype": "none", "axes.linewidth": 0.6}
+_STYLE_LOCK = Lock()
+
+
+def _cut(label: str) -> str:
+    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
+
+
+def _write_names(axes: Axes, view: View, entries: list[Entry]) -> None:
+    """Each at the first corner of its place where it covers no earlier name and stays within the frame."""
+    left, right, bottom, top = view.window
+    paper = BACKGROUNDS[view.colours.background]
+    ink, halo = "white" if view.colours.background == "black" else "black", [withStroke(linewidth=2, foreground=paper)]
+    taken: list[Bbox] = []
+    for entry in entries:
+        if not entry.place or not (left < entry.place[0] < right and bottom < entry.place[1] < top):
+            continue
+        point = (entry.place[0] - left) / (right - left), (entry.place[1] - bottom) / (top - bottom)
+        for across, up in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
+            text = axes.annotate(_cut(entry.label), point, (4 * across, 4 * up), "axes fraction", "offset points")
+            text.set(ha="left" if across > 0 else "right", va="bottom" if up > 0 else "top")
+            text.set(color=ink, fontsize=7, parse_math=False, path_effects=halo)
+            box = text.get_window_extent()
+            if not box.count_overlaps(taken) and axes.bbox.count_contains(box.corners()) == 4:
+                taken.append(box)
+                break
+            text.remove()
+
+
+def figure_of(dataset: Dataset, view: View, kind: Format, with_names: bool) -> bytes:
+    shape = float(np.clip(view.height / view.width, 0.4, 1.4))
+    width, height = round(_DPI * _INCHES), round(_DPI * _INCHES * shape)
+    image, _ = draw(dataset, view.model_copy(update={"width": width, "height": height, "scale": width / 800}))
+    legend, classes = legend_of(dataset, view), colouring_of(dataset, view.colours).classes
+    sizes = tally(chosen_by(dataset, view.choice), classes.codes, dataset.numbers("length"), len(classes.names))[0]
+    entries = [entry for entry in legend.entries if entry.code is None or sizes[entry.code]]
+    unlisted = max(len(entries) - _MOST_ENTRIES, 0) + legend.unlisted
+    keys = [(entry.colour, _cut(entry.label)) for entry in entries[:_MOST_ENTRIES]]
+    keys += [("none", f"and {unlisted:,} more")] * bool(unlisted)
+    keys += [("#c2c2c2", "not selected")] * bool(view.choice.steps)
+
+    with _STYLE_LOCK, rc_context(_STYLE):  # type: ignore[arg-type]
+        figure = Figure((_INCHES, _INCHES * shape), dpi=_DPI)
+        axes = figure.add_axes((0, 0, 1, 1))
+        axes.imshow(image, extent=(0, 1, 0, 1), transform=axes.transAxes, aspect="auto", interpolation="none")
+        for name, axis, ends in (("x", view.axes.x, view.window[:2]), ("y", view.axes.y, view.window[2:])):
+            limits = 10.0 ** np.clip(ends, -300, 300) if axis.log else ends
+            axes.set(**{f"{name}scale": "log" if axis.log else "linear", f"{name}label": title_of(axis.column)})
+            axes.set(**{f"{name}lim": limits})
+        if with_names:
+            _write_names(axes, view, entries)
+        patches = [Patch(facecolor=colour, edgecolor=colour if colour != "#ffffff" else "grey") for colour, _ in keys]
+        place: dict[str, Any] = {
+            "loc": "upper left",
+            "bbox_to_anchor": (1.02, 1),
+            "borderaxespad": 0,
+            "alignment": "left",
+        }
+        key = axes.legend(patches, [""] * len(keys), title=legend.title, frameon=False, handlelength=1, **place)
+        for text, (_, label) in zip(key.get_texts(), keys, strict=True):
+            text.set(text=label, parse_math=False)
+        out = io.BytesIO()
+        figure.savefig(out, format=kind, dpi=_DPI, bbox_inches="tight")
+    return out.getvalue()

@@ -1,0 +1,53 @@
+"""The explorer on its own, at a loopback port."""
+
+import os
+import secrets
+import signal
+import socket
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import uvicorn
+
+from cosift.core.errors import CosiftError
+from cosift.explorer.app import create_app
+from cosift.explorer.guards import BehindToken
+from cosift.explorer.processes import Processes
+from cosift.explorer.settings import NCBI_URL, Settings
+
+_LOOPBACK = "127.0.0.1"
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((_LOOPBACK, port))
+    except OSError as error:
+        raise CosiftError(
+            f"cannot listen on port {port}: {os.strerror(error.errno or 0)}; try another --port"
+        ) from error
+    # Inherited by each connection. Without it, every small answer waits for a delayed acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def serve(
+    folder: Path, port: int, inputs: tuple[Path, ...], ncbi: bool, read_only: bool, announce: Callable[[str, int], None]
+) -> None:
+    """Serve until interrupted. `announce` gets the address, token included, and the port."""
+    token = secrets.token_urlsafe(24)
+    # uvicorn raises these again once it has stopped; by default they would skip the removal of the scratch folder.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) is not signal.SIG_IGN:
+            signal.signal(ending, signal.default_int_handler)
+    with _listen(port) as listener, TemporaryDirectory(prefix="cosift-") as scratch, closing(Processes()) as processes:
+        settings = Settings(Path(scratch), processes.submit, inputs, None, NCBI_URL if ncbi else None, True, read_only)
+        app = BehindToken(create_app(folder, settings), token)
+        config = uvicorn.Config(
+            app, log_level="warning", access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=3
+        )
+        port = listener.getsockname()[1]
+        with suppress(KeyboardInterrupt):
+            announce(f"http://{_LOOPBACK}:{port}/{token}/", port)
+            uvicorn.Server(config).run([listener])
