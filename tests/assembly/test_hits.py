@@ -2,6 +2,7 @@ import random
 import subprocess
 
 import pyrodigal
+import pysam
 import pytest
 
 from cosift import CosiftError
@@ -150,9 +151,10 @@ def test_a_lineage_that_stops_short_does_not_vote_against_a_deeper_one():
 
 def test_public_hit_tables_load(shared, tmp_path):
     samples = shared / "samples"
-    names = {line.split("\t")[1] for line in (samples / "kraken2/example.out.txt").read_text().splitlines()}
-    contigs = write_fasta(tmp_path / "contigs.fa", dict.fromkeys(["FJNM01000076.1", *sorted(names)], "ACGT" * 9000))
-    for table in ("hits/blast.out", "hits/diamond.out", "kraken2/example.out.txt"):
+    tables = {"hits/blast.out": 0, "hits/diamond.out": 0, "kraken2/example.out.txt": 1}
+    names = {row.split("\t")[at] for table, at in tables.items() for row in (samples / table).read_text().splitlines()}
+    contigs = write_fasta(tmp_path / "contigs.fa", dict.fromkeys(sorted(names), "ACGT" * 9000))
+    for table in tables:
         job = run_stages(["imported_hits"], [contigs], tmp_path / "run", hits=samples / table)
         assert job.output("imported_hits").facts["files"][0][1] == len((samples / table).read_text().splitlines())
     options = {"hits": samples / "blobtools/blast.out", "bam": samples / "blobtools/mapping_1.sorted.bam"}
@@ -165,8 +167,6 @@ def test_public_hit_tables_load(shared, tmp_path):
 
 
 def pysam_depth(bam, contig):
-    import pysam
-
     with pysam.AlignmentFile(bam) as file:
         return sum(len(record.get_reference_positions()) for record in file.fetch(contig)) / file.get_reference_length(
             contig

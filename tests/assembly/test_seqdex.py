@@ -5,9 +5,11 @@ import pytest
 from scipy import sparse
 
 import cosift
-from cosift.classification.errors import error_report, folds_by_component
+from cosift.classification.errors import error_report
+from cosift.classification.params import SeqDexTargetParams
 from cosift.classification.seqdex.clusters import dbscan_radius
 from cosift.classification.seqdex.graph import MISCLASSIFIED, correct_predictions, mate_graph, transfer_labels
+from cosift.classification.seqdex.method import Inputs, run_seqdex
 from helpers import run_stages
 
 SMALL = {"method": "seqdex", "seqdex_models": 3, "seqdex_trees": 20, "epochs": 1}
@@ -71,10 +73,17 @@ def test_the_radius_follows_the_largest_fall():
     assert dbscan_radius(points, 1) == 0.3
 
 
-def test_linked_contigs_share_a_fold_and_errors_count_both_ways():
-    graph = sparse.block_diag([chain(4)] * 10, format="csr")
-    folds = folds_by_component(graph, np.arange(40), 5, np.random.default_rng(0)).reshape(10, 4)
-    assert (folds == folds[:, :1]).all() and np.bincount(folds[:, 0]).tolist() == [2] * 5
+def test_a_label_cannot_reach_its_own_test_through_the_graph():
+    """Each labelled contig has an unlabelled twin as its mate, and the labels are random: only a leak tells them."""
+    rng = np.random.default_rng(0)
+    lineages = [lineage for name in rng.choice(["Bacteria", "Eukaryota"], 150) for lineage in ((str(name),), ())]
+    features, ones = np.repeat(rng.normal(size=(150, 8)), 2, axis=0), np.ones(300)
+    inputs = Inputs(features, 2000 * ones, ones, ones, sparse.block_diag([chain(2)] * 150, format="csr"), lineages, {})
+    outcome = run_seqdex(inputs, "rf", SeqDexTargetParams(seqdex_trees=30, seqdex_cluster=False), lambda: None)
+    assert 0.3 < outcome.report["domain"]["contigs"]["accuracy"] < 0.65
+
+
+def test_errors_count_by_contigs_and_by_bases():
     report = error_report(["a", "a", "b"], ["a", "b", "b"], np.array([90, 10, 100]))
     assert (report["contigs"]["classes"]["a"]["sensitivity"], report["bases"]["classes"]["a"]["sensitivity"]) == (
         0.5,

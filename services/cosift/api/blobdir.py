@@ -49,7 +49,13 @@ def write_blobdir(run: Run, folder: Path) -> None:
         "record_type": "contig",
         "records": len(table),
         "fields": [about for about, _ in fields],
-        "assembly": {"accession": name, "level": "contig", "scaffold-count": len(table), "span": run.summary.bases},
+        "assembly": {
+            "accession": name,
+            "prefix": name,
+            "level": "contig",
+            "scaffold-count": len(table),
+            "span": run.summary.bases,
+        },
         "plot": {"x": "gc", "y": "reads_cov", "z": "length", "cat": "component"},
         "taxon": {"name": "unnamed", "taxid": "0"},
     }

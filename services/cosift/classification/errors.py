@@ -1,21 +1,15 @@
-"""Cross-validation that a graph cannot leak through, and the report of its errors."""
+"""Cross-validation, and the report of its errors."""
 
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from cosift.core.arrays import Array
 
 
-def folds_by_component(graph: sparse.csr_array, rows: Array, folds: int, rng: np.random.Generator) -> Array:
-    """The fold of every contig. Contigs that the graph connects share one, and `rows` are spread evenly over them."""
-    count, component_of = connected_components(graph, directed=False)
-    sizes = np.bincount(component_of[rows], minlength=count)
-    fold_of = np.empty(count, np.int64)
-    fold_of[np.lexsort((rng.random(count), -sizes))] = np.arange(count) % folds
-    return fold_of[component_of]
+def split_into_folds(rows: Array, folds: int, rng: np.random.Generator) -> list[Array]:
+    """Each fold's labels must be hidden before anything travels over the graph, or its neighbours would learn them."""
+    return [fold for fold in np.array_split(rng.permutation(rows), folds) if len(fold)]
 
 
 def error_report(true: list[str], predicted: list[str], length: Array) -> dict[str, Any]:

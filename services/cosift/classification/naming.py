@@ -32,6 +32,8 @@ class Call:
     labelled_share: float = 0.0
     aligned: float | None = None
     identity: float | None = None
+    nearest: Lineage = ()
+    """What the hits point to, below the rank that they can vouch for."""
 
     @property
     def kind(self) -> Kind:
@@ -57,7 +59,8 @@ def _call(labels: Labels, rows: Array, length: Array) -> Call:
     aligned = float(weights.sum() / length[rows].sum())
     identity = float(np.average(labels.identity[labelled][has_alignments], weights=weights[has_alignments]))
     depth = sum(aligned >= a and identity >= i for a, i in zip(_ALIGNED_FOR_RANK, _IDENTITY_FOR_RANK, strict=True))
-    return Call(lineage if depth == len(RANKS) else trimmed(lineage[:depth]), len(labelled), share, aligned, identity)
+    named = lineage if depth == len(RANKS) else trimmed(lineage[:depth])
+    return Call(named, len(labelled), share, aligned, identity, lineage[: RANKS.index("species")])
 
 
 def call_sets(labels: Labels, set_of: Array, sets: int, length: Array) -> list[Call]:
@@ -66,14 +69,18 @@ def call_sets(labels: Labels, set_of: Array, sets: int, length: Array) -> list[C
     return [call if call.lineage and call.labelled_share >= sparsest else Call() for call in calls]
 
 
+def kind_of_owner(component: Component) -> Kind:
+    return "eukaryote" if component.role == "organelle" else component.kind
+
+
 def apply_call(component: Component, call: Call) -> bool:
     """Give the component the call's lineage, unless its kind or its SSU gene says otherwise. Returns whether it did."""
     if not call.lineage:
         return False
-    how = f"{call.labelled:,} of its sequences have hits, mostly to {call.lineage[-1]}"
+    how = f"{call.labelled:,} of its sequences have hits, mostly to {max(call.lineage, call.nearest, key=len)[-1]}"
     if call.aligned is not None and call.identity is not None:
         how += f"; {share_in_words(call.aligned)} of the searched bases align, at {call.identity:.0f}% identity"
-    own_kind = "eukaryote" if component.role == "organelle" else component.kind
+    own_kind = kind_of_owner(component)
     if "unknown" not in (own_kind, call.kind) and own_kind != call.kind:
         component.evidence.append(f"{how}. That does not fit what it is, so they are taken for insertions or errors.")
         return False
@@ -84,6 +91,8 @@ def apply_call(component: Component, call: Call) -> bool:
     if len(parse_lineage(component.taxon or "")) > len(call.lineage):
         return False
     component.taxon = ";".join(call.lineage)
+    if len(call.nearest) > len(call.lineage) > RANKS.index("order"):
+        component.nearest = call.nearest[-1]
     return True
 
 

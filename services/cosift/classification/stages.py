@@ -7,7 +7,7 @@ from cosift.classification.components import separate
 from cosift.classification.describe import describe, describe_gene, rename_by_kind
 from cosift.classification.evidence import Evidence
 from cosift.classification.grouping import SAME_GENOME_IF_SHORT, clouds_of, group_pieces
-from cosift.classification.naming import Call, apply_call, call_sets, compare_labels
+from cosift.classification.naming import Call, apply_call, call_sets, compare_labels, kind_of_owner
 from cosift.classification.params import VerdictParams
 from cosift.classification.pieces import find_pieces
 from cosift.classification.space import TANDEM_BELOW, Parts, Reads, whitening
@@ -125,7 +125,7 @@ def name_components(task: Task, _: Params) -> None:
     is_by_hits = [apply_call(component, call) for component, call in zip(components, calls, strict=True)]
     if are_by_kind:
         rename_by_kind(components)
-    kinds = [component.kind for component in components]
+    kinds = list(map(kind_of_owner, components))
     believed = [call if call.kind in (kind, "unknown") else Call() for call, kind in zip(calls, kinds, strict=True)]
     agrees, conflicts = compare_labels(labels, component_of, believed, kinds)
     by_graph = found.array("by_graph") if "reasons" in found.facts else np.zeros(len(component_of), bool)

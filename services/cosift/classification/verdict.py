@@ -26,7 +26,8 @@ def _chosen(components: list[Component], wanted: str, option: str) -> Component:
 
 def label(component: Component) -> str:
     """Such as `bacterium_1 (Wolbachia), 1.4 Mb at 50x`."""
-    taxon = f" ({last_rank(component.taxon)})" if component.taxon else ""
+    nearest = f", near {component.nearest}" if component.nearest else ""
+    taxon = f" ({last_rank(component.taxon)}{nearest})" if component.taxon else ""
     if component.genome_size is not None and component.coverage is None:
         return f"{component.name}{taxon}, {bases_in_words(component.genome_size)}"
     if component.genome_size is None or component.coverage is None:

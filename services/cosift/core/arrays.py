@@ -1,5 +1,7 @@
 """Arrays on disk, and the few array idioms that several services use."""
 
+import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,6 +12,8 @@ from numpy.typing import DTypeLike, NDArray
 Array: TypeAlias = NDArray[Any]
 
 BATCH_BYTES = 16 << 20
+_NPY_PREFIX = 10
+_CSR_PARTS = ("data", "indices", "indptr")
 _LARGEST_IN_MEMORY = 48 << 20
 
 
@@ -19,8 +23,28 @@ def save(folder: Path, **arrays: Array) -> None:
 
 
 def load(folder: Path, name: str) -> Array:
-    """Map a saved array read-only."""
-    return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))
+    """Map a saved array read-only.
+
+    numpy.load parses the header with `ast`, which in CPython 3.11 now and then fails when two threads use it at once.
+    """
+    content = np.asarray(np.memmap(folder / f"{name}.npy", np.uint8, "r"))
+    start = _NPY_PREFIX + int.from_bytes(content[_NPY_PREFIX - 2 : _NPY_PREFIX], "little")
+    text = content[_NPY_PREFIX:start].tobytes().decode().translate(str.maketrans("'()", '"[]'))
+    header = json.loads(re.sub(r", ?([]}])", r"\1", text).replace("False", "false").replace("True", "true"))
+    dtype = np.dtype(header["descr"] if isinstance(header["descr"], str) else list(map(tuple, header["descr"])))
+    return content[start:].view(dtype).reshape(header["shape"], order="F" if header["fortran_order"] else "C")
+
+
+def save_sparse(folder: Path, name: str, matrix: Any) -> None:
+    """A square scipy CSR array."""
+    save(folder, **{f"{name}_{part}": getattr(matrix, part) for part in _CSR_PARTS})
+
+
+def load_sparse(folder: Path, name: str) -> Any:
+    from scipy import sparse
+
+    data, indices, indptr = (load(folder, f"{name}_{part}").copy() for part in _CSR_PARTS)
+    return sparse.csr_array((data, indices, indptr), (len(indptr) - 1,) * 2)
 
 
 def create(folder: Path, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> Array:

@@ -47,6 +47,7 @@ class Component(BaseModel):
     gc: float
     coding_density: float
     taxon: str | None
+    nearest: str | None = Field(None, description="The closest reference, where it is too distant to give its name.")
     ssu_genes: list[SsuGene]
     insertions: list[Insertion]
     evidence: list[str]
@@ -92,6 +93,7 @@ def find_components(components: list[Component], wanted: str) -> list[Component]
     found = [c for c in components if c.name == key] or [
         c for c in components if key in (c.role, c.kind, *(c.taxon or c.name).casefold().split(";"))
     ]
+    found = found or [c for c in components if key == (c.nearest or c.name).casefold()]
     if not found:
         known = ", ".join(c.name + (f" ({last_rank(c.taxon)})" if c.taxon else "") for c in components)
         raise CosiftError(f"no component or taxon is called {quoted(wanted)}; there are: {known or 'none'}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -117,14 +118,15 @@ def is_assembly(task: Task) -> bool:
     return task["kind"].facts["kind"] == "assembly"
 
 
-def write_numbered_fasta(shards: Output, indices: range, path: Path, first_row: int = 0) -> None:
-    """The records of some shards, each named by its row, for programs that read only FASTA."""
+def write_fasta(shards: Output, path: Path, indices: range | None = None, by_row: bool = True) -> None:
+    """The records of all or some shards, for programs that read only FASTA. They are named by row, or else by id."""
+    rows = count()
     with path.open("w") as fasta:
-        for shard in (open_shard(shards, index) for index in indices):
-            for record, length in enumerate(shard.lengths.tolist()):
+        for index in indices or range(shards.facts["shards"]):
+            shard, ids = open_shard(shards, index), _read_ids(shard_folder(shards.part(), index)).to_pylist()
+            for record, (length, row) in enumerate(zip(shard.lengths.tolist(), rows, strict=False)):
                 if length:
-                    fasta.write(f">{first_row + record}\n")
+                    fasta.write(f">{row if by_row else ids[record]}\n")
                     fasta.writelines(
                         f"{spell(shard.codes(record, at, at + _LINE))}\n" for at in range(0, length, _LINE)
                     )
-            first_row += len(shard)

@@ -46,7 +46,7 @@ class Output:
 
     def column(self, name: str) -> Array:
         """The tasks' arrays of one name, joined in memory."""
-        return np.concatenate([np.load(self.part(index) / f"{name}.npy") for index in range(self.parts)])
+        return np.concatenate([self.array(name, index).copy() for index in range(self.parts)])
 
     def facts_of(self, index: int) -> dict[str, Any]:
         return json.loads((self.part(index) / FACTS).read_text())

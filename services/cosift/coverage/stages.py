@@ -118,14 +118,14 @@ def match_shard(task: Task, _: Params) -> None:
 def build_overlap_graph(task: Task, _: Params) -> None:
     matches, lengths = task["matches"], task["catalogue"].array("length")
     layouts, profiles = matches.column("layout"), task["coverage"].array("profile")
-    parts = [task.out / f"edges{index}.npy" for index in range(matches.parts)]
-    for index, path in enumerate(parts):
+    parts = [f"edges{index}" for index in range(matches.parts)]
+    for index, name in enumerate(parts):
         own = matches.array("matches", index), matches.array("first_match", index)
-        np.save(path, weigh_matches(*own, layouts, profiles, lengths))
+        task.save(**{name: weigh_matches(*own, layouts, profiles, lengths)})
         task.progress(index / len(parts))
-    Graph.write(task.out, len(lengths), lambda: map(np.load, parts))
-    for path in parts:
-        path.unlink()
+    Graph.write(task.out, len(lengths), lambda: (arrays.load(task.out, name) for name in parts))
+    for name in parts:
+        (task.out / f"{name}.npy").unlink()
     chimeric = layouts["keep_end"] - layouts["keep_start"] < lengths
     relative = layouts["relative"]
     task.save(chimeric=chimeric, relative=np.where(chimeric | chimeric[relative], -1, relative))

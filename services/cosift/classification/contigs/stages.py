@@ -15,7 +15,7 @@ from cosift.classification.contigs.separation import (
     Separator,
 )
 from cosift.classification.describe import Draft, describe_gene, name_drafts, own_genes, why_this_kind
-from cosift.classification.errors import error_report, folds_by_component
+from cosift.classification.errors import error_report, split_into_folds
 from cosift.classification.naming import call_sets
 from cosift.classification.space import TANDEM_BELOW, Reads, whitening
 from cosift.classification.stages import save_components
@@ -82,23 +82,22 @@ def _assembly(task: Task) -> Assembly:
 
 
 def _cross_validate(task: Task, separator: Separator, seed: int) -> None:
-    """Hide the labels of whole stretches of the graph, and see whether their contigs get them back."""
+    """Hide the labels of some contigs, place all anew, and see whether the hidden ones get theirs back."""
     labels, contigs = separator.assembly.labels, separator.assembly.contigs
     names = np.array([*(lineage[: _VALIDATED_RANK + 1][-1] for lineage in labels.lineages), ""])[labels.label_of]
     is_deep = np.array([*(len(lineage) > _VALIDATED_RANK for lineage in labels.lineages), False])[labels.label_of]
     tested = np.flatnonzero(is_deep & (np.nan_to_num(labels.aligned, nan=1) >= 0.3))
     if len(tested) < _FOLDS or not separator.genomes:
         return
-    fold_of = folds_by_component(contigs.links >= 1, tested, _FOLDS, np.random.default_rng(seed))
     predicted = np.empty(len(names), object)
-    for fold in range(_FOLDS):
-        visible = np.where(fold_of == fold, -1, labels.label_of)
-        genome_of = separator.separate(visible).genome_of
-        known = replace(labels, label_of=visible, searched=labels.searched & (fold_of != fold))
+    for done, hidden in enumerate(split_into_folds(tested, _FOLDS, np.random.default_rng(seed))):
+        known = replace(labels, label_of=labels.label_of.copy(), searched=labels.searched.copy())
+        known.label_of[hidden], known.searched[hidden] = -1, False
+        genome_of = separator.separate(known.label_of).genome_of
         calls = call_sets(known, genome_of, len(separator.genomes), contigs.length)
         called = [c.lineage[_VALIDATED_RANK] if len(c.lineage) > _VALIDATED_RANK else "unknown" for c in calls]
-        predicted[fold_of == fold] = np.array([*called, "unknown"])[genome_of[fold_of == fold]]
-        task.progress(0.5 + fold / (2 * _FOLDS))
+        predicted[hidden] = np.array([*called, "unknown"])[genome_of[hidden]]
+        task.progress(0.5 + done / (2 * _FOLDS))
     report = error_report(names[tested].tolist(), predicted[tested].tolist(), contigs.length[tested])
     task.published("error_report.json").write_text(json.dumps({"rank": "class", "folds": _FOLDS, **report}, indent=2))
 

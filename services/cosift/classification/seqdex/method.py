@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cosift.classification.errors import error_report, folds_by_component
+from cosift.classification.errors import error_report, split_into_folds
 from cosift.classification.params import SeqDexTargetParams
 from cosift.classification.seqdex import graph as mates
 from cosift.classification.seqdex.clusters import cluster
@@ -79,39 +79,36 @@ class _Run:
             points,
         )
 
-    def _labels(self, rank: int) -> tuple[Array, Array, Array]:
+    def _labels(self, rank: int, hidden: Array | None = None) -> tuple[Array, Array, Array]:
         """The taxa at a rank, each contig's label among them, and where that came from."""
         inputs, params = self.inputs, self.params
         by_gene = {row: name for row, lineage in inputs.genes.items() if (name := _name_at(lineage, rank))}
         by_hit = [_name_at(lineage, rank) for lineage in inputs.lineages]
         taxa, codes = np.unique(["", *by_hit, *by_gene.values()], return_inverse=True)
         own = codes[1 : len(by_hit) + 1] - 1
+        own[[] if hidden is None else hidden] = NONE
         labels = mates.transfer_labels(inputs.graph, own, params.seqdex_mixed, params.seqdex_distance)
         source = np.where(own >= 0, BY_HIT, BY_GRAPH)
         labels[list(by_gene)], source[list(by_gene)] = codes[len(by_hit) + 1 :] - 1, BY_GENE
         is_common = np.append(np.bincount(labels[labels >= 0], minlength=len(taxa) - 1) >= _FEWEST_LABELLED, False)
         return taxa[1:], np.where(is_common[labels], labels, NONE), source
 
-    def _cross_validate(self, model: Any, taxa: Array, labels: Array, rows: Array, is_own: Array) -> dict[str, Any]:
-        """Labels that came through the graph share a fold with their source, and are never tested."""
-        features, folds = self.inputs.features, self.params.seqdex_cross
-        fold_of, predicted = (
-            folds_by_component(self.inputs.graph, rows, folds, self.rng)[rows],
-            np.full(len(labels), NONE),
-        )
-        for fold in range(folds):
-            trained, tested = rows[fold_of != fold], rows[(fold_of == fold) & is_own[rows]]
-            if len(tested) and len(set(labels[trained].tolist())) > 1:
-                predicted[tested] = fitted(model, features[trained], labels[trained], self.rng).predict(
-                    features[tested]
-                )
+    def _cross_validate(self, model: Any, rank: int, taxa: Array, labels: Array, tested: Array) -> dict[str, Any]:
+        """Only labels from homology are tested, and the graph extends the others anew for each fold."""
+        features, predicted = self.inputs.features, np.full(len(labels), NONE)
+        for hidden in split_into_folds(tested, self.params.seqdex_cross, self.rng):
+            known = self._labels(rank, hidden)[1]
+            trained = np.setdiff1d(np.flatnonzero(self.out.is_target & (known >= 0)), hidden)
+            if len(set(known[trained].tolist())) > 1:
+                predicted[hidden] = fitted(model, features[trained], known[trained], self.rng).predict(features[hidden])
         tested = np.flatnonzero(predicted >= 0)
         return error_report(taxa[labels[tested]].tolist(), taxa[predicted[tested]].tolist(), self.inputs.length[tested])
 
     def classify(self, rank_name: str, wanted: str) -> None:
         """Only the contigs that passed the rank before are trained on or predicted."""
         out, features = self.out, self.inputs.features
-        taxa, labels, source = self._labels(0 if rank_name == "superkingdom" else RANKS.index(rank_name))
+        rank = 0 if rank_name == "superkingdom" else RANKS.index(rank_name)
+        taxa, labels, source = self._labels(rank)
         counts = np.bincount(labels[out.is_target & (labels >= 0)], minlength=len(taxa))
         labels = np.where(np.append(counts >= 2, False)[labels], labels, NONE)
         trained, queried = (np.flatnonzero(out.is_target & side) for side in (labels >= 0, labels < 0))
@@ -127,7 +124,7 @@ class _Run:
             model, features[trained], labels[trained], features[queried], self.params.seqdex_models, self.rng, self.tick
         )
         corrected, homogeneity = mates.correct_predictions(self.inputs.graph, voted, self.params.seqdex_mixed)
-        errors = self._cross_validate(model, taxa, labels, trained, source != BY_GRAPH)
+        errors = self._cross_validate(model, rank, taxa, labels, trained[source[trained] != BY_GRAPH])
         out.report[rank_name] = {"homogeneity": homogeneity, **errors}
 
         final = np.where(labels >= 0, labels, corrected)

@@ -3,7 +3,6 @@ import re
 from itertools import count
 
 import numpy as np
-from scipy import sparse
 
 from cosift.classification.contigs.describe import describe_contigs
 from cosift.classification.contigs.stages import measures_of
@@ -13,7 +12,7 @@ from cosift.classification.params import SeqDexTargetParams
 from cosift.classification.seqdex import method
 from cosift.classification.seqdex.graph import mate_graph
 from cosift.classification.stages import save_components
-from cosift.core.arrays import Array
+from cosift.core.arrays import Array, load_sparse
 from cosift.core.genes import Gene
 from cosift.core.lineages import Labels, parse_lineage
 from cosift.core.results import TARGET
@@ -23,7 +22,7 @@ from cosift.core.stage import Task
 
 def _inputs(task: Task, genes: list[Gene], params: SeqDexTargetParams) -> method.Inputs:
     measures, labels = measures_of(task), Labels.open(task["hit_labels"])
-    fragments, declared = (sparse.load_npz(task["overlaps"].part() / f"{name}.npz") for name in ("fragments", "gfa"))
+    fragments, declared = (load_sparse(task["overlaps"].part(), name) for name in ("fragments", "gfa"))
     per_base = task["coverage"].array("fragments_per_base")
     return method.Inputs(
         features=task["seqdex_kmers"].column("per_mille"),

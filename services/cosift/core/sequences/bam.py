@@ -13,20 +13,23 @@ _PHRED_33 = bytes(min(quality + 33, 126) for quality in range(256))
 _INFLATING_THREADS = 3
 
 
+def is_cram(path: Path) -> bool:
+    with path.open("rb") as raw:
+        return raw.read(4) == b"CRAM"
+
+
 @contextmanager
 def open_alignments(
     path: Path, cram_options: list[bytes] | None = None, reference: Path | None = None
 ) -> Iterator[pysam.AlignmentFile]:
     """SAM, BAM or CRAM, by content."""
     pysam.set_verbosity(0)
-    with path.open("rb") as raw:
-        is_cram = raw.read(4) == b"CRAM"
     try:
         file = pysam.AlignmentFile(
             str(path),
             check_sq=False,
             threads=_INFLATING_THREADS,
-            format_options=cram_options if is_cram else None,  # type: ignore[arg-type]
+            format_options=cram_options if is_cram(path) else None,  # type: ignore[arg-type]
             reference_filename=str(reference) if reference else None,
         )
     except ValueError as error:

@@ -25,7 +25,7 @@ def recognise_kind(path: Path) -> SampleKind:
     for block in parse(source):
         if block.is_fastq:
             return "reads"
-        header = header or block.headers.tobytes().strip()
+        header = (header + block.headers.tobytes()).lstrip()[:200]
         starts += (bases + block.starts["code"]).tolist()
         bases += len(block.codes)
         if bases > _BASES_SEEN:

@@ -2,6 +2,7 @@
 
 import io
 import lzma
+import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,7 +23,8 @@ class _Checksummed(io.FileIO):
     """Hashes the file's bytes as they pass, so that a checksum costs no second read."""
 
     def __init__(self, path: Path) -> None:
-        super().__init__(str(path))
+        # By descriptor, since xopen would trust a name over the content.
+        super().__init__(os.open(path, os.O_RDONLY))
         self.digest = xxhash.xxh3_128()
         self.bytes_read = 0
 
@@ -76,7 +78,7 @@ class Source:
     @contextmanager
     def stream(self) -> Iterator[IO[bytes]]:
         """The decompressed bytes."""
-        with reading(self.path), self.path.open("rb") as raw, _decompressed(raw) as stream:
+        with reading(self.path), io.BufferedReader(_Checksummed(self.path)) as raw, _decompressed(raw) as stream:
             yield stream
 
     def blocks(self) -> Iterator[bytes]:

@@ -30,7 +30,7 @@ PAIRED, UNMAPPED, MATE_UNMAPPED, FIRST_MATE, SECOND_MATE = 0x1, 0x4, 0x8, 0x40, 
 SECONDARY, FAILED, DUPLICATE, SUPPLEMENTARY = 0x100, 0x200, 0x400, 0x800
 BATCH = 1 << 16
 
-# Without bases and qualities, CRAM decodes with no reference, so htslib never goes looking for one.
+# CRAM decodes much faster without bases, qualities and tags.
 _FIELDS_NEEDED = [b"required_fields=0x1ff", b"decode_md=0"]
 _FIXED_BYTES = 36
 _MATCHING, _CLIPPING = 0b110000001, 0b000110000  # Sets of CIGAR operations, by their code.
@@ -112,8 +112,8 @@ def _other_batches(file: pysam.AlignmentFile) -> Iterator[Array]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[pysam.AlignmentFile]:
-    with reading(path), open_alignments(path, cram_options=_FIELDS_NEEDED) as file:
+def _opened(path: Path, contigs: Path | None = None) -> Iterator[pysam.AlignmentFile]:
+    with reading(path), open_alignments(path, _FIELDS_NEEDED, contigs) as file:
         yield file
 
 
@@ -139,10 +139,10 @@ def rows_of_references(path: Path, ids: pa.ChunkedArray, lengths: Array) -> Arra
     return rows
 
 
-def read_alignments(path: Path, rows: Array) -> Iterator[Array]:
-    """ALIGNMENT batches, in the file's order, which may be any."""
+def read_alignments(path: Path, rows: Array, contigs: Path | None) -> Iterator[Array]:
+    """ALIGNMENT batches, in the file's order, which may be any. CRAM needs the `contigs` as FASTA."""
     row_of = np.append(rows, -1)
-    with _opened(path) as file:
+    with _opened(path, contigs) as file:
         for batch in _bam_batches(path, file) if file.is_bam else _other_batches(file):
             for field in ("contig", "mate"):
                 if ((batch[field] < -1) | (batch[field] >= len(rows))).any():

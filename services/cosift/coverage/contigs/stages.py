@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cosift.core.arrays import Array, ratio
+from cosift.core.arrays import Array, load_sparse, ratio, save_sparse
 from cosift.core.errors import CosiftError
 from cosift.core.graph import EDGE, Graph
-from cosift.core.sample import ids_of, write_numbered_fasta
+from cosift.core.sample import ids_of, write_fasta
+from cosift.core.sequences.bam import is_cram
 from cosift.core.sequences.source import Source
 from cosift.core.stage import Task
 from cosift.coverage.contigs.alignments import read_alignments, rows_of_references
@@ -43,7 +44,7 @@ def check_sources(task: Task, params: DepthParams) -> None:
     if params.gfa:
         graph = read_gfa(params.gfa, ids)
         task.save(gfa_depth=graph.depth)
-        sparse.save_npz(task.out / "gfa_links.npz", graph.links)
+        save_sparse(task.out, "gfa_links", graph.links)
     described = [{"use": library["use"], "files": list(map(str, library["files"]))} for library in libraries]
     task.save_facts(libraries=described, count=len(described), warnings=warnings)
 
@@ -61,20 +62,22 @@ def read_library(task: Task, _: DepthParams) -> None:
     if about["use"] == "raw":
         from cosift.coverage.contigs.mapping import map_reads
 
-        write_numbered_fasta(task["shards"], range(task["catalogue"].facts["shards"]), contigs)
+        write_fasta(task["shards"], contigs)
         batches = map_reads(contigs, paths)
     elif (sources.part() / f"rows{task.index}.npy").exists():
-        batches = read_alignments(paths[0], sources.array(f"rows{task.index}"))
+        if is_cram(paths[0]):
+            write_fasta(task["shards"], contigs, by_row=False)
+        batches = read_alignments(paths[0], sources.array(f"rows{task.index}"), contigs if contigs.exists() else None)
     else:
-        sparse.save_npz(task.out / "links.npz", read_contacts(paths[0], ids_of(task)))
+        save_sparse(task.out, "links", read_contacts(paths[0], ids_of(task)))
         return
     library = summarise_library(_reporting(task, batches), lengths)
     contigs.unlink(missing_ok=True)
     if not library.bases.any():
         raise CosiftError(f"{paths[0]}: none of its reads aligns to the contigs")
     task.save(bases=library.bases, fragments=library.fragments)
-    sparse.save_npz(task.out / "links.npz", library.links)
-    sparse.save_npz(task.out / "end_links.npz", library.end_links)
+    save_sparse(task.out, "links", library.links)
+    save_sparse(task.out, "end_links", library.end_links)
 
 
 def _libraries(task: Task, *uses: str) -> list[int]:
@@ -111,7 +114,7 @@ def gather_depth(task: Task, params: DepthParams) -> None:
 
 def _summed(task: Task, name: str, indices: list[int]) -> sparse.csr_array:
     size = task["catalogue"].facts["sequences"]
-    matrices = (sparse.load_npz(task["libraries"].part(index) / f"{name}.npz") for index in indices)
+    matrices = (load_sparse(task["libraries"].part(index), name) for index in indices)
     return sparse.csr_array(sum(matrices, sparse.csr_array((size, size))))
 
 
@@ -127,14 +130,14 @@ def _enriched(contacts: sparse.csr_array) -> sparse.csr_array:
 def build_contig_graph(task: Task, params: DepthParams) -> None:
     ids, lengths, own = ids_of(task), task["catalogue"].array("length"), _libraries(task, "aligned", "raw")
     mates, contacts = _summed(task, "links", own), _summed(task, "links", _libraries(task, "contacts"))
-    gfa = sparse.load_npz(task["depth_sources"].part() / "gfa_links.npz") if params.gfa else 0 * mates
+    gfa = load_sparse(task["depth_sources"].part(), "gfa_links") if params.gfa else 0 * mates
     weights = _MATE_WEIGHT * _summed(task, "end_links", own) + _GFA_WEIGHT * gfa + _CONTACT_WEIGHT * _enriched(contacts)
     weights = weights.minimum(_HEAVIEST).tocoo()
     edges = np.zeros(weights.nnz, EDGE)
     edges["source"], edges["target"], edges["weight"] = weights.row, weights.col, weights.data
     Graph.write(task.out, len(ids), lambda: [edges[edges["weight"] > 0]])
-    sparse.save_npz(task.out / "fragments.npz", mates + contacts)
-    sparse.save_npz(task.out / "gfa.npz", gfa)
+    save_sparse(task.out, "fragments", mates + contacts)
+    save_sparse(task.out, "gfa", gfa)
     if params.hic:
         task.save(contacts_per_base=ratio(contacts.sum(axis=0) + contacts.sum(axis=1), lengths))
     pairs = (mates + gfa + contacts).tocoo()

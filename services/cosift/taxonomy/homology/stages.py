@@ -10,7 +10,7 @@ from cosift.core.arrays import Array
 from cosift.core.errors import CosiftError
 from cosift.core.kmers import spell
 from cosift.core.params import Params
-from cosift.core.sample import ids_of, is_assembly, locate, write_numbered_fasta
+from cosift.core.sample import ids_of, is_assembly, locate, write_fasta
 from cosift.core.sequences.ingest import IDS_FILE, ingest, shard_folder
 from cosift.core.stage import Output, Task
 from cosift.taxonomy.homology import search
@@ -47,7 +47,7 @@ def _reference_shards(task: Task, index: int) -> range:
 
 
 def index_reference(task: Task, _: Params) -> None:
-    write_numbered_fasta(task["reference"], _reference_shards(task, task.index), task.out / "part.fa")
+    write_fasta(task["reference"], task.out / "part.fa", _reference_shards(task, task.index))
     search.write_index(task.out / "part.fa", task.out / "part.mmi")
     (task.out / "part.fa").unlink()
 
