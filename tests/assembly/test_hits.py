@@ -9,6 +9,7 @@ from cosift import CosiftError
 from cosift.core.lineages import Labels, consensus
 from cosift.core.sequences.records import read_records
 from cosift.core.sequences.source import Source
+from cosift.taxonomy.homology.taxdump import lineages_of_taxids
 from cosift.taxonomy.spot_check import search
 from helpers import random_dna, run_stages, write_fasta
 
@@ -158,10 +159,14 @@ def test_public_hit_tables_load(shared, tmp_path):
         job = run_stages(["imported_hits"], [contigs], tmp_path / "run", hits=samples / table)
         assert job.output("imported_hits").facts["files"][0][1] == len((samples / table).read_text().splitlines())
     options = {"hits": samples / "blobtools/blast.out", "bam": samples / "blobtools/mapping_1.sorted.bam"}
-    job = run_stages(
-        ["verdict"], [samples / "blobtools/assembly.fna"], tmp_path / "run", taxdump=samples / "taxdump", **options
-    )
-    assert labels_of(job)[0][0] == "Bacteria"
+    # The taxdump subset has none of this example's taxids.
+    (tmp_path / "lineages").write_text("979556\tBacteria;Actinomycetota\n")
+    options |= {"taxdump": samples / "taxdump", "lineages": tmp_path / "lineages"}
+    job = run_stages(["verdict"], [samples / "blobtools/assembly.fna"], tmp_path / "run", **options)
+    assert labels_of(job)[0] == ("Bacteria", "Actinomycetota")
+    taxids = {line.split("\t")[0] for line in (samples / "taxdump/nodes.dmp").read_text().splitlines()}
+    lineages = lineages_of_taxids(sorted((samples / "taxdump").iterdir()), taxids)
+    assert lineages["543"][0] == "Bacteria" and lineages["543"][4] == "Enterobacteriaceae"
     depth = pysam_depth(options["bam"], "contig_1")
     assert job.output("coverage").array("coverage")[0] == pytest.approx(depth, rel=0.01)
 

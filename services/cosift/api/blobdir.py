@@ -24,7 +24,8 @@ def _variable(name: str, column: pa.ChunkedArray, scale: str) -> tuple[dict[str,
 
 def _category(name: str, labels: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:
     keys = {label: number for number, label in enumerate(dict.fromkeys(labels))}
-    about = {"id": name, "name": name, "type": "category", "datatype": "string", "preload": True}
+    # blobtk plots a category only if it has the key `data`.
+    about = {"id": name, "name": name, "type": "category", "datatype": "string", "preload": True, "data": []}
     return about, {"values": [keys[label] for label in labels], "keys": list(keys)}
 
 

@@ -19,7 +19,7 @@ _GENE_NAMES = {
     "mitochondrial": "a mitochondrial SSU",
     "plastid": "a plastid 16S",
 }
-_GENE_OF_KIND = {
+_GENE_OF_KIND: dict[Kind, str] = {
     "bacterium": "bacterial",
     "archaeon": "archaeal",
     "eukaryote": "eukaryotic",
@@ -55,7 +55,9 @@ class Draft:
             return "eukaryote"
         if self.are_contigs:
             # Assemblers often lose rRNA genes, so their absence says nothing.
-            return "unknown"
+            origins = {gene.origin.removeprefix("cyano") for gene in self.genes} - {"mitochondrial"}
+            kinds = [kind for kind, origin in _GENE_OF_KIND.items() if {origin} == origins]
+            return kinds[0] if kinds and size >= _SMALLEST_BACTERIUM else "unknown"
         is_thin = self.coverage is not None and self.coverage < _MAY_MISS_A_GENE
         if not is_thin and size >= _LARGER_THAN_A_VIRUS:
             return "eukaryote"

@@ -167,7 +167,11 @@ class _Sorter:
         is_deep_enough = ratio >= 0.3
         if genome.organelle:
             # Such as the inverted repeat of a plastid. A copy in the nucleus is far shallower.
-            is_part = 0.5 < ratio < 3 and not group.is_tandem and (misfit < 0.5 or shared >= 3 * _SHARES_REPEATS)
+            is_part = (
+                0.5 < ratio < 3
+                and not group.is_tandem
+                and (misfit < (1.3 if genome.organelle == "plastid" else 0.5) or shared >= 3 * _SHARES_REPEATS)
+            )
             return (strength, Reason.ALIKE) if is_part else None
         if genome.is_prokaryote:
             if "eukaryotic" in group.origins or not is_deep_enough:

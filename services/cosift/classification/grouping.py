@@ -27,6 +27,11 @@ def tolerance(span: Array | float) -> Array:
     return np.interp(np.log(np.maximum(span, 1)), np.log([_SHORT, _LONG]), [SAME_GENOME_IF_SHORT, SAME_GENOME])
 
 
+def renumbered(group_of: Array) -> Array:
+    """Without the numbers of groups that have become empty."""
+    return np.unique(np.append(group_of, UNPLACED), return_inverse=True)[1][:-1] - 1
+
+
 def _gathers(cloud: Cloud) -> bool:
     """The composition of a short deep group, such as a repeat, is too vague to claim anything. Its ties do that."""
     return cloud.span >= SEED_SPAN or not cloud.is_well_covered
@@ -102,7 +107,7 @@ class _Groups:
             likeliest = np.where(fits, likelihoods(self.clouds, parts) + odds[batch].toarray(), -np.inf).argmax(axis=1)
             stays = ~fits.any(axis=1)
             self.group_of[batch] = np.where(stays, self.group_of[batch], likeliest)
-        self.group_of = np.unique(np.append(self.group_of, UNPLACED), return_inverse=True)[1][:-1] - 1
+        self.group_of = renumbered(self.group_of)
         self.clouds = clouds_of(self.reads, self.piece_of, self.pieces, self.group_of)
 
 

@@ -35,7 +35,7 @@ class DatabaseParams(Params):
 
 
 class LineageParams(Params):
-    lineages: File | None = Field(None, description="Table of reference ids and their lineages or taxids.")
+    lineages: File | None = Field(None, description="Table of reference ids or taxids, and their lineages.")
     taxdump: Annotated[Files, AfterValidator(_dump_files)] = Field(
         (), description="Folder of an NCBI taxdump, for taxids."
     )

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cosift.classification.contigs.placement import Contigs, place_contigs
+from cosift.classification.contigs.regrouping import SHORTEST_TAXON, join_slices, split_by_labels
 from cosift.classification.genomes import FEWEST_READS, Genome, Group, Reason, sort_into_genomes
 from cosift.classification.grouping import SAME_DEPTH, UNPLACED, clouds_of, group_pieces, tolerance
 from cosift.classification.naming import call_sets
-from cosift.classification.space import WINDOW, Cloud, Parts, Reads
+from cosift.classification.space import WINDOW, Cloud, Reads
 from cosift.classification.ties import Ties, membership
 from cosift.core import arrays
 from cosift.core.arrays import Array
@@ -17,10 +18,7 @@ from cosift.core.lineages import Labels
 
 SHORTEST_GROUPED = 2000
 _ORIGIN_OF_KIND: dict[str, Origin] = {"bacterium": "bacterial", "archaeon": "archaeal", "eukaryote": "eukaryotic"}
-_WELL_ALIGNED = 0.3
-_SHORTEST_TAXON = 250_000
-_TAXA_APART = 2.2
-_OPERON = 20_000
+_OPERON = 9_000
 _FIRM_LINK, _SHARE_OF_LINKS = 1.5, 0.3
 _LOWEST_CONFIDENCE = 0.5
 
@@ -57,36 +55,10 @@ REASONS = (
 _DEFINING, _LIKELIEST, BY_LINKS, _UNCLEAR = range(4)
 
 
-def _split_by_labels(assembly: Assembly, pieces: Parts, group_of: Array) -> Array:
-    """Relatives at one depth can share a group. Hits to two genera split it, if composition or depth bears them out."""
-    labels, group_of = assembly.labels, group_of.copy()
-    genus_of = np.append(np.unique([";".join(lineage[:6]) for lineage in labels.lineages], return_inverse=True)[1], -1)
-    genus = np.where(np.nan_to_num(labels.aligned, nan=1) >= _WELL_ALIGNED, genus_of[labels.label_of], -1)
-
-    def cloud(rows: Array) -> Cloud:
-        return assembly.windows.cloud(np.flatnonzero(np.isin(assembly.contig_of, rows)), pieces[rows])
-
-    for rows in arrays.members_of(group_of, group_of.max() + 1):
-        spans = np.bincount(genus[rows] + 1, pieces.span[rows])[1:]
-        taxa = [
-            taxon for taxon in np.argsort(-spans) if spans[taxon] >= max(_SHORTEST_TAXON, 0.1 * pieces.span[rows].sum())
-        ]
-        clouds = [cloud(rows[genus[rows] == taxon]) for taxon in taxa] if len(taxa) > 1 else []
-        apart = [
-            c
-            for c in clouds[1:]
-            if clouds[0].distance(c.as_part())[0] > _TAXA_APART or clouds[0].depth_gap(c.as_part())[0] > SAME_DEPTH
-        ]
-        if apart:
-            choice = np.column_stack([c.log_likelihood(pieces[rows]) for c in (clouds[0], *apart)]).argmax(axis=1)
-            group_of[rows] = np.where(choice > 0, group_of.max() + choice, group_of[rows])
-    return np.unique(np.append(group_of, UNPLACED), return_inverse=True)[1][:-1] - 1
-
-
 def _with_groups(assembly: Assembly, group_of: Array, spans: Array) -> list[Gene]:
     """An rRNA operon is often a contig of its own, of odd depth and composition. Its links say whose it is."""
     long_groups = membership(
-        np.where(np.append(spans, 0)[group_of] > _SHORTEST_TAXON / 2, group_of, UNPLACED), len(spans)
+        np.where(np.append(spans, 0)[group_of] > SHORTEST_TAXON / 2, group_of, UNPLACED), len(spans)
     )
     genes = []
     for gene in assembly.genes:
@@ -130,7 +102,16 @@ def _genomes(assembly: Assembly, group_of: Array, clouds: list[Cloud]) -> list[G
     # Between two genomes of many contigs, a few links are chance.
     joins *= joins >= _SHARE_OF_LINKS * joins.sum(axis=1, keepdims=True)
     np.fill_diagonal(joins, 0)
-    return sort_into_genomes(groups, joins, np.zeros_like(joins))
+    genomes = sort_into_genomes(groups, joins, np.zeros_like(joins))
+    return [genome for genome in genomes if not _is_odd_stretch(genome, genomes)]
+
+
+def _is_odd_stretch(genome: Genome, genomes: list[Genome]) -> bool:
+    """Every genome has a few contigs unlike the rest. A small genome of its own would have its own depth."""
+    if genome.span >= SHORTEST_TAXON / (2 if genome.genes else 1) or genome.organelle:
+        return False
+    hosts = [other.founder.cloud for other in genomes if other.span > max(5 * genome.span, SHORTEST_TAXON)]
+    return any(cloud.depth_gap(genome.founder.cloud.as_part())[0] < SAME_DEPTH / 2 for cloud in hosts)
 
 
 class Separator:
@@ -142,9 +123,15 @@ class Separator:
         group_of = group_pieces(
             assembly.windows, assembly.contig_of, self.pieces, Ties(links / 2, 0 * links, 0 * links)
         )
-        self.group_of = _split_by_labels(assembly, self.pieces, group_of)
+        group_of = join_slices(
+            self.pieces, group_of, clouds_of(assembly.windows, assembly.contig_of, self.pieces, group_of)
+        )
+        self.group_of = split_by_labels(assembly.labels, self.pieces, group_of, self._cloud_of)
         clouds = clouds_of(assembly.windows, assembly.contig_of, self.pieces, self.group_of)
         self.genomes = _genomes(assembly, self.group_of, clouds)
+
+    def _cloud_of(self, rows: Array) -> Cloud:
+        return self.assembly.windows.cloud(np.flatnonzero(np.isin(self.assembly.contig_of, rows)), self.pieces[rows])
 
     def _fits(self, genome_of: Array) -> Array:
         """False for a long contig in no group that is far from the genome it would go to: a genome of its own."""

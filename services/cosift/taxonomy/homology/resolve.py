@@ -67,10 +67,12 @@ def resolve_lineages(hits: Sequence[Hit], params: LineageParams) -> list[Lineage
     known: dict[str, str] = {}
     for path in params.accession_map:
         known |= _read_accession_map(path, wanted)
+    wanted |= {taxid for taxon in {*(hit.taxon for hit in hits), *known.values()} for taxid in _taxids_in(taxon)}
     known |= read_lineage_table(params.lineages, wanted) if params.lineages else {}
     of_subject = {subject: next((known[a] for a in _aliases(subject) if a in known), "") for subject in subjects}
     taxids = {taxid for taxon in {*(hit.taxon for hit in hits), *of_subject.values()} for taxid in _taxids_in(taxon)}
     of_taxid = lineages_of_taxids(params.taxdump, taxids) if params.taxdump else {}
+    of_taxid |= {taxid: parse_lineage(known[taxid]) for taxid in taxids & known.keys() if not _taxids_in(known[taxid])}
 
     def lineage_of(taxon: str) -> Lineage:
         if own := _taxids_in(taxon):
