@@ -2,6 +2,7 @@
 
 import math
 import socket
+import time
 from functools import cache
 from typing import Any
 
@@ -9,7 +10,7 @@ from celery import signals
 
 from cosift.api.analysis import available_cores
 from cosift.client.transport import ApiError, Transport
-from cosift.core.errors import CosiftError
+from cosift.core.errors import CosiftError, UsageError
 from cosift.protocol.work import TASK_NAME, Assignment, Completion, Lease
 from cosift.worker.broker import make_celery
 from cosift.worker.logs import log, log_as_json
@@ -45,9 +46,21 @@ class RemoteLedger:
         self._transport.http.close()
 
 
+def _key(settings: WorkerSettings) -> str:
+    if settings.worker_key:
+        return settings.worker_key.get_secret_value()
+    if not (file := settings.worker_key_file):
+        raise UsageError("set COSIFT_WORKER_KEY, or COSIFT_WORKER_KEY_FILE to the file that the gateway makes")
+    if not file.exists():
+        log.warning("waiting for the gateway to make the key", file=str(file))
+    while not file.exists():
+        time.sleep(1)
+    return file.read_text().strip()
+
+
 def run_worker(service: str, settings: WorkerSettings) -> int:
-    key = settings.key()
     log_as_json()
+    key = _key(settings)
     log.info("waiting for the gateway", server=settings.server)
     probe = RemoteLedger(settings.server, key)
     probe.check()

@@ -47,10 +47,3 @@ class WorkerSettings(EnvironmentSettings):
     worker_key_file: Path | None = None
     concurrency: int | None = Field(None, ge=1, le=1024)
     alive_file: Path | None = None
-
-    def key(self) -> str:
-        if self.worker_key:
-            return self.worker_key.get_secret_value()
-        if self.worker_key_file:
-            return self.worker_key_file.read_text().strip()
-        raise UsageError("set COSIFT_WORKER_KEY, or COSIFT_WORKER_KEY_FILE to the file that the gateway made")
