@@ -59,7 +59,7 @@ def make_app(gateway: Gateway) -> FastAPI:
     return app
 
 
-def _listen(address: str, port: int) -> socket.socket:
+def listen(address: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
     except OSError as error:
@@ -70,7 +70,7 @@ def _listen(address: str, port: int) -> socket.socket:
 
 
 def serve(settings: Settings) -> None:
-    with _listen(settings.bind, settings.port) as listener:
+    with listen(settings.bind, settings.port) as listener:
         log_as_json()
         app = make_app(Gateway(settings))
         host = f"[{settings.bind}]" if ":" in settings.bind else settings.bind
