@@ -51,7 +51,7 @@ services:
       <<: *build
       args:
         <<: *base
-        EXTRAS: gateway,postgres
+        EXTRAS: gateway,explorer,postgres
     command: [serve]
     depends_on: [redis]
     ports:

@@ -1,8 +1,8 @@
 """Build docker-compose.yml with podman, put a job through it, and remove it all again.
 
-Run as root, from an environment that has cosift, on Debian with podman, runc, catatonit, podman-compose and
-debootstrap. No image is pulled: the bases are made from Debian's packages. The containers share the host's network,
-bound to loopback, so its firewall is left alone. It needs about 20 GB under --work.
+Run as root, from an environment that has cosift and podman-compose 1.6 or later, on Debian with podman, runc,
+catatonit and debootstrap. No image is pulled: the bases are made from Debian's packages. The containers share the
+host's network, bound to loopback, so its firewall is left alone. It needs about 25 GB of disk.
 """
 
 import argparse
@@ -17,13 +17,16 @@ import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
 import cosift
+from cosift.demo.assembly import assembly_members, write_assembly
 from cosift.demo.sample import write_demo
 from cosift.pipeline.graph import SERVICES
 
 ROOT = Path(__file__).resolve().parents[1]
+COSIFT = sys.executable, "-m", "cosift"
 PROJECT = "cosiftcheck"
 CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 ENGINE = """
@@ -131,17 +134,23 @@ def check_containers() -> None:
         found = output("podman", "exec", container(service), "python", "-c", probe)
         expected = {"embedding": "torch", "taxonomy": "pyhmmer", "gateway": "fastapi"}.get(service, "")
         require(found == expected, f"of torch, pyhmmer and fastapi, {service} has: {expected or 'none'}")
+        run("podman", "exec", container(service), "python", "-c", "import cosift.explorer.work")
+    run("podman", "exec", container("gateway"), "python", "-c", "import cosift.explorer.app")
     require(not output("podman", "exec", container("counting"), "ls", "/data/state"), "workers see no client's key")
 
 
-def check_job(work: Path, port: int) -> None:
+def check_jobs(work: Path, port: int) -> None:
     os.environ["COSIFT_API_KEY"] = output("podman", "exec", container("gateway"), "cat", "/data/state/api.key")
-    reads, remote = write_demo(work), work / "remote"
-    run(sys.executable, "-m", "cosift", "submit", reads, "--server", f"http://127.0.0.1:{port}", "-o", remote)
+    write_assembly(assembly_members(np.random.default_rng(1)), work, np.random.default_rng(2))
+    evidence = "--bam", work / "pairs.bam", "--reference", work / "refs.fa", "--lineages", work / "refs.tsv"
     # The images may have other versions of torch and numpy than this environment, so the map is left out.
-    columns = ["id", "length", "gc", "coverage", "coding_density", "component"]
-    same = cosift.open_run(remote).table(columns).equals(cosift.run(reads, work / "local").table(columns))
-    require(same, "the stack's table is that of a local run")
+    columns = ["id", "length", "gc", "coverage", "coding_density", "component", "taxon"]
+    for kind, sample in {"reads": [write_demo(work)], "assembly": [work / "contigs.fa", *evidence]}.items():
+        remote, local = work / f"{kind}-remote", work / f"{kind}-local"
+        run(*COSIFT, "submit", *sample, "--quiet", "--server", f"http://127.0.0.1:{port}", "-o", remote)
+        run(*COSIFT, "run", *sample, "--quiet", "-o", local)
+        same = cosift.open_run(remote).table(columns).equals(cosift.open_run(local).table(columns))
+        require(same, f"for {kind}, the stack's table is that of a local run")
 
 
 def main() -> None:
@@ -152,14 +161,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=arguments.work) as name:
         work, port = Path(name), free_port()
         isolate_podman(work)
-        compose = "podman-compose", "-p", PROJECT, "-f", work / "compose.yml"
+        compose = "podman-compose", "-p", PROJECT, "--in-pod=false", "-f", work / "compose.yml"
         try:
             make_bases(work, arguments.debian_tree or work / "debian")
             write_loopback_compose(work / "compose.yml", port)
             run(*compose, "--podman-build-args=--network=host", "build")
             run(*compose, "up", "-d")
             check_containers()
-            check_job(work, port)
+            check_jobs(work, port)
             run("podman", "images")
         finally:
             subprocess.run(["podman", "rm", "--all", "--force", "--time", "0"])

@@ -129,7 +129,7 @@ def test_every_file_option_is_checked(bench, tmp_path):
     for name, field in options.items():
         answer = bench.post_job(options={name: [str(secret)] if field.get("type") == "array" else str(secret)}).json()
         assert answer["errors"][0]["pointer"].startswith(f"#/options/{name}")
-        assert "not under a root" in answer["detail"]
+        assert ("not a reference" if name == "blast_db" else "not under a root") in answer["detail"]
 
 
 def test_file_options_are_found_by_type():
@@ -200,7 +200,7 @@ def test_refusals_come_before_the_body(make_bench):
         with open_request(bench, key, length) as connection:
             assert status in connection.recv(100)
     assert upload(bench.ours, iter([b"x" * (1 << 20), b"x"])).status_code == 413
-    assert bench.post_job(sample_id="x" * (1 << 20)).status_code == 413
+    assert bench.post_job(sample_id="x" * (4 << 20)).status_code == 413
     assert bench.ours.post("/v1/uploads?name=x", files={"file": b"x"}).status_code == 415
     assert not stored(bench)
 

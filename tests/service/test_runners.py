@@ -58,6 +58,15 @@ def test_submit_gives_what_a_local_run_gives(stack, cli, sample, finished, tmp_p
     assert not list(stack.data_dir.glob(f"jobs/{job}/.cosift/stages/shards-*"))
 
 
+def test_an_assembly_too(stack, cli, assembly, finished_assembly, tmp_path):
+    files = "--bam", assembly.bam, "--reference", assembly.reference, "--lineages", assembly.lineages
+    cli("submit", assembly.contigs, *files, "--server", stack.url, "-o", tmp_path / "out")
+    remote = cosift.open_run(tmp_path / "out")
+    assert remote.summary.kind == "assembly"
+    assert remote.table().equals(finished_assembly.table())
+    assert remote.summary.components == finished_assembly.summary.components
+
+
 def test_bad_data_fails_with_its_place_and_is_not_tried_again(stack, cli, tmp_path):
     (reads := tmp_path / "twins.fa").write_text(">a\nACGT\n>a\nACGT\n")
     outcome = cli("submit", reads, "--server", stack.url, "-o", tmp_path / "out", status=1)
@@ -95,7 +104,7 @@ def test_a_pickle_is_no_model(embedded_stack, few_reads, tmp_path):
         "coverage": ["coverage"],
         "coding": ["coding_density"],
         "taxonomy": [],
-        "classification": ["confidence", "component"],
+        "classification": ["confidence", "component", "taxon"],
         "embedding": ["x", "y"],
     }.items(),
 )

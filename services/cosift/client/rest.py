@@ -17,6 +17,7 @@ from cosift.core.files import whole_file
 from cosift.core.results import Summary
 from cosift.protocol.jobs import (
     ENDED,
+    ExplorerLink,
     JobInfo,
     JobKind,
     JobState,
@@ -179,6 +180,11 @@ class Client:
     ) -> Iterator[dict[str, Any]]:
         path = _job(job_id, "/sequences")
         return self._pages(Page[dict[str, Any]], path, component=component, column=list(columns), page_size=10_000)
+
+    def explorer_url(self, job_id: str) -> str:
+        """For a browser. Whoever has it can see and curate the job, until it expires."""
+        link = self._call(ExplorerLink, "POST", _job(job_id, "/explorer-link"))
+        return str(self._transport.http.base_url).rstrip("/") + link.url
 
     def files(self, job_id: str) -> list[ResultFile]:
         return list(self._pages(Page[ResultFile], _job(job_id, "/files")))

@@ -10,11 +10,12 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from cosift.core.errors import CosiftError
+from cosift.gateway import explorers
 from cosift.gateway.access_log import AccessLog
 from cosift.gateway.context import Gateway
 from cosift.gateway.guard import Guard
 from cosift.gateway.problems import answer_with_problems
-from cosift.gateway.routes import jobs, results, server, uploads, work
+from cosift.gateway.routes import explorer, jobs, results, server, uploads, work
 from cosift.gateway.settings import Settings
 from cosift.protocol.jobs import Problem, WebhookEvent
 from cosift.version import __version__
@@ -38,8 +39,17 @@ def describe_api(**options: Any) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         **options,
     )
-    for router in (uploads.router, jobs.router, results.router, server.router, server.probes, work.router):
+    for router in (
+        uploads.router,
+        jobs.router,
+        results.router,
+        explorer.router,
+        server.router,
+        server.probes,
+        work.router,
+    ):
         app.include_router(router)
+    app.mount(f"{explorers.PREFIX}/{{token}}", explorer.explorer_pages)
     # FastAPI describes a model only if something names it, and the refusals name theirs by reference.
     app.webhooks.post("job-ended", status_code=204, responses={"default": {"model": Problem}})(job_ended)
     answer_with_problems(app)

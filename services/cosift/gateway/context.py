@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 from cosift.api.analysis import available_cores
 from cosift.core.errors import CosiftError
 from cosift.gateway.disk import empty_trash
+from cosift.gateway.explorers import Explorers
 from cosift.gateway.jobs import Jobs
 from cosift.gateway.keys import Keys
 from cosift.gateway.leases import Leases
@@ -48,6 +49,7 @@ class Gateway:
         self.leases = Leases(settings, database, self.scheduler, self.metrics)
         self.uploads = Uploads(settings, database)
         self.jobs = Jobs(settings, database, self.scheduler, self.uploads)
+        self.explorers = Explorers(settings, database, self.keys, self.jobs)
         self.webhooks = Webhooks(settings, database, self.keys, self.metrics)
         self._was_deaf = True
 
@@ -69,6 +71,7 @@ class Gateway:
                 (self._expire_leases, 1),
                 (partial(resend_lost_tasks, self.database, self.scheduler, self.queues), 2),
                 (self.webhooks.send_due, 0.5),
+                (self.explorers.clear_ended, 1),
                 (self.uploads.expire, 60),
                 (partial(empty_trash, self.settings), 1),
             ):

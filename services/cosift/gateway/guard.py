@@ -7,11 +7,10 @@ from limits import RateLimitItemPerMinute, storage, strategies
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from cosift.explorer.guards import LARGEST_REQUEST
 from cosift.gateway.keys import Caller, Keys
 from cosift.gateway.problems import Refusal, problem_response
 from cosift.gateway.settings import Settings
-
-MAX_JSON_BYTES = 1 << 20
 
 
 class Guard:
@@ -26,7 +25,7 @@ class Guard:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         path, headers, received = scope["path"], Headers(scope=scope), 0
-        limit = self._settings.max_upload if path == "/v1/uploads" else MAX_JSON_BYTES
+        limit = self._settings.max_upload if path == "/v1/uploads" else LARGEST_REQUEST
         too_large = Refusal(413, f"The body is over the limit of {limit:,} bytes.")
 
         async def receive_within_limit() -> Message:

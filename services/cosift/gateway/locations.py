@@ -16,6 +16,9 @@ from cosift.gateway.uploads import Uploads
 from cosift.protocol.files import REFERENCE, UPLOAD, Place, map_files
 from cosift.protocol.links import is_free_of_links
 
+# A BLAST database may be an alias file that names other paths, so only the operator may say which there are.
+_BY_REFERENCE_ONLY = ("blast_db",)
+
 
 class Locator:
     """For one request. It remembers the uploads and the paths under roots that it met."""
@@ -33,6 +36,8 @@ class Locator:
 
         def locate(location: str, place: Place) -> str:
             try:
+                if place[0] in _BY_REFERENCE_ONLY and not location.startswith(REFERENCE):
+                    raise ValueError("is not a reference; the operator must register a BLAST database")
                 return str(self._path(location))
             except ValueError as error:
                 raise invalid(in_request(place), f"{quoted(location, 200)} {error}") from None

@@ -50,8 +50,8 @@ class Scheduler:
 
     def _start(self, session: Session, job: JobRow) -> None:
         job.state, job.started_at = "running", time.time()
-        name = PLAN if job.kind == "analysis" else job.kind
-        self._add_stages(session, job, [PlannedStage(name=name, service=INTAKE_SERVICE)], first=0)
+        name, service = (PLAN, None) if job.kind == "analysis" else (job.kind, job.order["service"])
+        self._add_stages(session, job, [PlannedStage(name=name, service=service or INTAKE_SERVICE)], first=0)
         self._advance(session, job)
 
     def _add_stages(self, session: Session, job: JobRow, stages: Sequence[PlannedStage], first: int) -> None:

@@ -119,6 +119,11 @@ class ServerInfo(BaseModel):
     limits: dict[str, float]
 
 
+class ExplorerLink(BaseModel):
+    url: str = Field(description="Relative to the server.")
+    expires_at: datetime
+
+
 class WebhookSecret(BaseModel):
     secret: str
 

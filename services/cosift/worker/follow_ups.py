@@ -23,4 +23,12 @@ def _extract(order: Order, source: Path, out: Path) -> Report:
     )
 
 
-FOLLOW_UPS: dict[str, Callable[[Order, Path, Path], Report]] = {"extraction": _extract}
+def _explore(order: Order, source: Path, out: Path) -> Report:
+    """The outcome, good or bad, goes into the explorer's own task folder."""
+    from cosift.explorer.work import perform
+
+    perform(Path(order.arguments["task"]))
+    return Report(outcome="done")
+
+
+FOLLOW_UPS: dict[str, Callable[[Order, Path, Path], Report]] = {"extraction": _extract, "exploration": _explore}

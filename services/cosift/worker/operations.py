@@ -10,7 +10,7 @@ from cosift.core.stage import PUBLISHED
 from cosift.pipeline.folder import RunFolder
 from cosift.pipeline.graph import build_graph
 from cosift.pipeline.job import Job
-from cosift.pipeline.params import RunParams
+from cosift.pipeline.params import RunParams, settled
 from cosift.protocol.links import is_free_of_links
 from cosift.protocol.work import INTAKE_SERVICE, PLAN, PUBLISH, Assignment, Order, Plan, PlannedStage, Report
 from cosift.worker.follow_ups import FOLLOW_UPS
@@ -26,7 +26,8 @@ def perform(assignment: Assignment, writer: str, progress: Callable[[float], Non
             raise CosiftError(f"{path}: has come to lead through a symbolic link since the job was accepted")
     if assignment.source:
         return _follow_up(order, Path(assignment.source), folder)
-    params = RunParams.parse(order.options)
+    # Only the plan has to look into the inputs for this: it passes on what it found.
+    params = settled(RunParams.parse(order.options))
     stages = build_graph(params)
     job = Job(graph_of_service(stages, order.service) if order.service else stages, params, folder)
     if assignment.stage == PLAN:

@@ -8,11 +8,12 @@ from pyarrow import parquet
 
 from cosift.core.params import Params
 from cosift.core.results import TABLE, UNASSIGNED
-from cosift.core.stage import FACTS, Output, Stage, Task
+from cosift.core.sample import ids_of
+from cosift.core.stage import FACTS, Stage, Task
 from cosift.pipeline.graph import needed_for
 
 FINDINGS = "findings.json"
-_COLUMNS = ("length", "gc", "distinct_kmers", "coverage", "coding_density", "x", "y", "component_of", "confidence")
+_MEASURES = ("gc", "distinct_kmers", "coverage", "coding_density", "x", "y", "confidence")
 
 
 def graph_of_service(stages: list[Stage], service: str) -> list[Stage]:
@@ -23,25 +24,20 @@ def graph_of_service(stages: list[Stage], service: str) -> list[Stage]:
     return needed_for([*stages, results], {results.name})
 
 
-def _columns(output: Output) -> dict[str, pa.Array]:
-    columns = {
-        name: pa.array(output.column(name), from_pandas=True)
-        for name in _COLUMNS
-        if (output.part() / f"{name}.npy").exists()
-    }
-    if "component_of" in columns:
-        names = np.array([*(component["name"] for component in output.facts["components"]), UNASSIGNED])
-        columns["component"] = pa.array(names[columns.pop("component_of").to_numpy()])
-    return columns
-
-
 def write_results(task: Task, _: Params) -> None:
     """The columns of the full table that this service gives, and its stages' small results."""
-    from cosift.core.sample import ids_of
-
-    columns = {"id": ids_of(task)}
+    columns = {"id": ids_of(task), "length": task["catalogue"].array("length")}
     for output in task.inputs.values():
-        columns |= {name: values for name, values in _columns(output).items() if len(values) == len(columns["id"])}
+        for name in _MEASURES:
+            if (output.part() / f"{name}.npy").exists():
+                kind = np.float64 if name == "coverage" else np.float32
+                columns[name] = pa.array(output.column(name).astype(kind), from_pandas=True)
+    if naming := task.inputs.get("naming"):
+        names = [component["name"] for component in naming.facts["components"]]
+        columns["component"] = np.array([*names, UNASSIGNED], object)[task["components"].array("component_of")]
+        columns["taxon"] = pa.array(
+            np.array([*naming.facts["taxa"], None], object)[naming.array("taxon_of")], pa.string()
+        )
     parquet.write_table(pa.table(columns), task.published(TABLE), compression="zstd")
     findings = {
         name: output.facts

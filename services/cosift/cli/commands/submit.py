@@ -12,12 +12,17 @@ from cosift.cli.pairs import pairs_option
 from cosift.core.errors import CosiftError, UsageError
 from cosift.pipeline.graph import SERVICES
 from cosift.pipeline.params import RunParams
+from cosift.protocol.files import file_fields
 
 if TYPE_CHECKING:
     from cosift.client import Client
     from cosift.protocol.jobs import JobStatus
 
 _ABOUT_THE_JOB = ("service", "sample_id", "tags", "webhook_url", "idempotency_key")
+
+
+def _is_folder(files: tuple[str, ...] | None) -> bool:
+    return files is not None and len(files) == 1 and Path(files[0]).is_dir()
 
 
 def _wait(client: "Client", job_id: str) -> None:
@@ -68,7 +73,10 @@ def submit(
 
     about = {name: options.pop(name) for name in _ABOUT_THE_JOB}
     options = given(options)
-    RunParams.parse(options)
+    for name, files in RunParams.parse(options):
+        # A folder that stands for its files, as a taxdump does, is sent as those.
+        if upload and isinstance(files, tuple) and name in file_fields(RunParams) and _is_folder(options.get(name)):
+            options[name] = files
     if not (key := os.environ.get("COSIFT_API_KEY")):
         raise UsageError("set COSIFT_API_KEY to your key; a server that made its own says where it is")
     if quiet:

@@ -56,7 +56,9 @@ def get_sequences(
     folder = results_of(gateway, client, job_id, whole=bool(wanted.component))
     table = _file(folder, TABLE)
     try:
-        components = open_run(folder.path).component_names([wanted.component]) if wanted.component else None
+        components = (
+            open_run(folder.path, automatic=True).component_names([wanted.component]) if wanted.component else None
+        )
     except CosiftError as error:
         raise Refusal(422, str(error)) from None
     return read_rows(table, wanted.position(0), wanted.page_size, wanted.column, components)

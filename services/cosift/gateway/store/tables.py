@@ -32,6 +32,7 @@ class JobRow(Base):
         Index(None, "client", "number"),
         Index(None, "client", "sample_id"),
         Index(None, "state", "number"),
+        Index(None, "kind", "state"),
     )
 
     number: Mapped[int] = mapped_column(primary_key=True)

@@ -31,6 +31,7 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_jobs_client_number"), "jobs", ["client", "number"], unique=False)
     op.create_index(op.f("ix_jobs_client_sample_id"), "jobs", ["client", "sample_id"], unique=False)
+    op.create_index(op.f("ix_jobs_kind_state"), "jobs", ["kind", "state"], unique=False)
     op.create_index(op.f("ix_jobs_parent_id"), "jobs", ["parent_id"], unique=False)
     op.create_index(op.f("ix_jobs_state_number"), "jobs", ["state", "number"], unique=False)
     op.create_table(
