@@ -161,7 +161,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=arguments.work) as name:
         work, port = Path(name), free_port()
         isolate_podman(work)
-        compose = "podman-compose", "-p", PROJECT, "--in-pod=false", "-f", work / "compose.yml"
+        compose = "podman-compose", "-p", PROJECT, "--in-pod=false", "--parallel=1", "-f", work / "compose.yml"
         try:
             make_bases(work, arguments.debian_tree or work / "debian")
             write_loopback_compose(work / "compose.yml", port)
@@ -171,8 +171,9 @@ def main() -> None:
             check_jobs(work, port)
             run("podman", "images")
         finally:
-            subprocess.run(["podman", "rm", "--all", "--force", "--time", "0"])
-            subprocess.run(["umount", work / "images/overlay"], capture_output=True)
+            subprocess.run(["podman", "stop", "--all", "--time", "2"])
+            subprocess.run(["podman", "rm", "--all", "--force", "--depend"])
+            subprocess.run(["umount", "--recursive", work / "images/overlay"], capture_output=True)
 
 
 if __name__ == "__main__":

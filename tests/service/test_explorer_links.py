@@ -8,7 +8,7 @@ import pytest
 from cosift.gateway import explorers
 from cosift.gateway.problems import Refusal
 from cosift.protocol.work import Report
-from stack import PATIENCE
+from stack import PATIENCE, eventually
 from workbench import KEYS, Bench
 
 
@@ -56,3 +56,20 @@ def test_heavy_work_goes_to_its_queue_and_its_failure_reaches_the_page(bench, tm
     bench.gateway.explorers.clear_ended()
     assert "No space left" in json.loads((task / "outcome.json").read_text())["error"]
     assert bench.ours.get("/v1/jobs?kind=exploration").json()["items"] == []
+
+
+def test_a_browser_opens_it_and_a_worker_makes_the_download(celery_stack, browser, few_reads):
+    client = celery_stack.client
+    job = client.submit([client.upload(few_reads).location], {"epochs": 1, "plot_size": 500}, sample_id="<b>S7</b>")
+    assert client.wait(job.id, PATIENCE).state == "succeeded"
+    url = client.explorer_url(job.id)
+    with browser.new_page() as page:
+        page.goto(url)
+        page.get_by_role("heading", name="<b>S7</b>").wait_for(timeout=PATIENCE * 1000)
+    with httpx.Client(base_url=f"{url}api", timeout=PATIENCE) as http:
+        wish = {"choice": {}, "work": {"kind": "download", "format": "fastq"}}
+        task = http.post("tasks", json=wish, headers={"X-Cosift-Revision": http.get("run").json()["revision"]}).json()
+        eventually(lambda: http.get(f"tasks/{task}").json()["state"] != "pending")
+        assert http.get(f"tasks/{task}/file").content == few_reads.read_bytes()
+    eventually(lambda: '"stage": "exploration"' in celery_stack.log("counting"))
+    assert url.split("/")[-2] not in celery_stack.log("gateway")
