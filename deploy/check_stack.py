@@ -92,7 +92,7 @@ def free_port() -> int:
 
 
 def write_loopback_compose(path: Path, port: int) -> None:
-    """The real file, with only its addresses changed."""
+    """The real file, with its addresses changed."""
     redis_port = free_port()
     text = (ROOT / "docker-compose.yml").read_text().replace("redis:6379", f"127.0.0.1:{redis_port}")
     for address in ("//gateway:8000", "//127.0.0.1:8000"):
@@ -103,6 +103,7 @@ def write_loopback_compose(path: Path, port: int) -> None:
         service["network_mode"] = "host"
         if "build" in service:
             service["build"]["context"] = str(ROOT)
+            service["build"]["args"]["UV_COMPILE_BYTECODE"] = "0"  # Most of a build's time, and no use for two jobs.
     del services["gateway"]["ports"]
     services["gateway"]["environment"] |= {"COSIFT_BIND": "127.0.0.1", "COSIFT_PORT": str(port)}
     services["redis"]["command"] += ["--bind", "127.0.0.1", "--port", str(redis_port)]
