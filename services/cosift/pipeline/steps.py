@@ -1,0 +1,142 @@
+"""Running a job as separate processes that an outside scheduler starts, such as Nextflow.
+
+Each step writes into a folder of its own and only reads those of earlier steps, so steps can be retried, cached and run
+side by side. `advance` does all that is too narrow to share out, then names the parts of the wide stages that are
+ready. `run_part` does one of them. The two alternate until `advance` finishes the run, and the scheduler need know
+nothing of the graph.
+"""
+
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from cosift.core.errors import CosiftError, UsageError, quoted
+from cosift.pipeline.folder import RunFolder
+from cosift.pipeline.job import Job
+from cosift.pipeline.local import run_locally
+from cosift.pipeline.progress import Progress
+
+Part = dict[str, range]
+"""The tasks that one process does, by stage."""
+
+
+def spell_part(part: Part) -> str:
+    return " ".join(f"{name}:{tasks[0]}-{tasks[-1]}" for name, tasks in part.items())
+
+
+def parse_part(words: Sequence[str]) -> Part:
+    part = {}
+    for word in words:
+        match = re.fullmatch(r"(\w+):(\d+)(?:-(\d+))?", word)
+        if not match or match[1] in part or int(match[3] or match[2]) < int(match[2]):
+            raise UsageError(f"{quoted(word)}: expected each stage once, with its tasks, such as kmers:0-63")
+        part[match[1]] = range(int(match[2]), int(match[3] or match[2]) + 1)
+    return part
+
+
+class _Share(Job):
+    """The same job, of which only some tasks are this process's to do."""
+
+    def __init__(self, job: Job, part: Part) -> None:
+        vars(self).update(vars(job))
+        self._part = part
+
+    def due_stages(self) -> list[str]:
+        return [name for name in self.stages if name in self._part]
+
+    def due_tasks(self, name: str) -> list[int]:
+        return [index for index in super().due_tasks(name) if index in self._part[name]]
+
+    def messages(self, name: str, kind: str) -> list[str]:
+        return super().messages(name, kind) if name in self._part else []
+
+
+class _OwnProgress(Progress):
+    def reused(self, stage: str) -> None:
+        """What this step leaves to others was not reused."""
+
+
+@contextmanager
+def _seeing(job: Job, earlier: Sequence[Path], stages: Sequence[str]) -> Iterator[None]:
+    """Hold the step's folder, with links to what earlier steps made of these stages under the job's present keys."""
+    for folder in earlier:
+        if not RunFolder(folder).stages.is_dir():
+            raise CosiftError(f"{folder}: not the folder of an earlier step")
+    with job.folder.claim(keep=True):
+        links = []
+        try:
+            for location in map(job.location, stages):
+                for folder in earlier:
+                    for output in (RunFolder(folder.resolve()).stages / location.name).glob("*"):
+                        if not (link := location / output.name).exists():
+                            location.mkdir(exist_ok=True)
+                            link.symlink_to(output)
+                            links.append(link)
+            yield
+        finally:
+            for link in links:
+                link.unlink(missing_ok=True)
+
+
+def _ready(job: Job, widest: int | None) -> tuple[Part, dict[str, int]]:
+    """The narrow stages that can be run now, one after another; and the wide ones that can, with their task counts."""
+    due = job.due_stages()
+    narrow: Part = {}
+    wide: dict[str, int] = {}
+    for name in due:
+        count = job.task_count(name)
+        if count is None or any(source in due and source not in narrow for source in job.stages[name].inputs):
+            continue
+        if widest is None or count <= widest:
+            narrow[name] = range(count)
+        else:
+            wide[name] = count
+    return narrow, wide
+
+
+def share_out(counts: dict[str, int], size: int) -> list[Part]:
+    """Cut each stage into even runs of at most `size` tasks. Stages over the same shards share a process."""
+    parts: list[Part] = []
+    for name, count in counts.items():
+        cuts = -(-count // size)
+        parts += [{} for _ in range(cuts - len(parts))]
+        for number in range(cuts):
+            parts[number][name] = range(count * number // cuts, count * (number + 1) // cuts)
+    return parts
+
+
+def advance(job: Job, earlier: Sequence[Path], threads: int, tasks_per_part: int | None) -> list[Part]:
+    """Run the stages of at most `tasks_per_part` tasks, as far as they go, and return the parts that are due next.
+
+    With none due, the job's folder holds the finished run and no scratch.
+    """
+    with _seeing(job, earlier, list(job.stages)):
+        job.refuse_to_overwrite_inputs()
+        narrow, wide = _ready(job, tasks_per_part)
+        while narrow:
+            run_locally(_Share(job, narrow), threads, _OwnProgress())
+            narrow, wide = _ready(job, tasks_per_part)
+        if wide and tasks_per_part:
+            return share_out(wide, tasks_per_part)
+        job.finish(keep_scratch=False)
+    shutil.rmtree(job.folder.private)
+    return []
+
+
+def run_part(job: Job, earlier: Sequence[Path], threads: int, part: Part) -> None:
+    for name in part.keys() - job.stages.keys():
+        raise UsageError(f"the job has no stage {quoted(name)}; it has: {', '.join(job.stages)}")
+    sources = [job.stages[source] for name in part for source in job.stages[name].inputs]
+    deciders = [stage.per[0] for stage in sources if stage.per]
+    with _seeing(job, earlier, list({*(stage.name for stage in sources), *deciders})):
+        for name, tasks in part.items():
+            if missing := [source for source in job.stages[name].inputs if not job.is_done(source)]:
+                raise CosiftError(
+                    f"{name} needs {', '.join(missing)}, which the earlier steps do not hold; "
+                    "one is missing from --from, or an input or option has changed since"
+                )
+            if tasks.stop > (count := job.output(name).parts):
+                raise UsageError(f"{name} has {count} tasks, counted from 0")
+        run_locally(_Share(job, part), threads, _OwnProgress())
