@@ -4,6 +4,7 @@ import numpy as np
 
 from cosift.classification.describe import own_genes
 from cosift.core.arrays import Array
+from cosift.core.lineages import common_ancestor, parse_lineage
 from cosift.core.results import Component, Kind, Role, SsuGene
 
 
@@ -37,7 +38,7 @@ def describe_contigs(
         genome_size=int(length.sum()),
         gc=mean("gc") or 0,
         coding_density=mean("coding_density") or 0,
-        taxon=next((gene.taxon for gene in own_genes(genes, kind) if gene.taxon), None),
+        taxon=";".join(common_ancestor(parse_lineage(gene.taxon) for gene in own_genes(genes, kind) if gene.taxon)) or None,
         ssu_genes=genes,
         insertions=[],
         evidence=evidence,

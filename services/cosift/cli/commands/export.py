@@ -18,7 +18,8 @@ from cosift.core.files import whole_file
     type=click.Choice(["tsv", "csv", "parquet", "npy", "vamb", "blobdir"], case_sensitive=False),
     help="csv is for spreadsheets; npy is the k-mer counts; blobdir is a folder. Default: by FILE, else tsv.",
 )
-def export(folder: Path, out: Path | None, kind: str | None) -> None:
+@click.option("--automatic", is_flag=True, help="Ignore the edits made in the explorer.")
+def export(folder: Path, out: Path | None, kind: str | None, automatic: bool) -> None:
     """Write a run's per-sequence table, or its k-mer counts."""
     from xopen import xopen
 
@@ -26,7 +27,7 @@ def export(folder: Path, out: Path | None, kind: str | None) -> None:
     from cosift.api.export import write_clusters, write_counts, write_parquet, write_text_table
     from cosift.api.results import open_run
 
-    run, out = open_run(folder), None if out == Path("-") else out
+    run, out = open_run(folder, automatic=automatic), None if out == Path("-") else out
     suffixes = [suffix[1:].lower() for suffix in (out.suffixes if out else [])]
     kind = kind or next((suffix for suffix in suffixes[::-1] if suffix in ("csv", "parquet", "npy")), "tsv")
     write = write_clusters if kind == "vamb" else partial(write_text_table, for_spreadsheets=kind == "csv")
