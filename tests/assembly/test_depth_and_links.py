@@ -1,4 +1,5 @@
 import gzip
+import json
 import random
 
 import numpy as np
@@ -105,6 +106,13 @@ def test_whole_headers_as_names_in_another_order_join(stages, tmp_path):
 def test_alignments_to_another_assembly_are_refused(stages, tmp_path, header, message):
     with pytest.raises(CosiftError, match=message):
         stages(bam=write_alignments(tmp_path / "a.bam", ["u 4 * 0 0 * * 0"], header))
+
+
+def test_a_ticket_for_another_file_is_not_followed(stages, tmp_path):
+    other = write_alignments(tmp_path / "other.sam", ["r 0 tig1 1 60 100M * 0"])
+    (tmp_path / "ticket.bam").write_text(json.dumps({"htsget": {"format": "BAM", "urls": [{"url": other.as_uri()}]}}))
+    with pytest.raises(CosiftError, match="not BAM, CRAM, or SAM with a header"):
+        stages(bam=tmp_path / "ticket.bam")
 
 
 def test_raw_pairs_and_long_reads_are_mapped(stages, tmp_path):

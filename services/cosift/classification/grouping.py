@@ -39,8 +39,10 @@ def _gathers(cloud: Cloud) -> bool:
 
 def _misfit(cloud: Cloud, parts: Parts) -> Array:
     """Below 1 where a part fits the cloud in both composition and depth."""
-    misfit: Array = np.maximum(cloud.distance(parts) / tolerance(parts.span), cloud.depth_gap(parts) / SAME_DEPTH)
-    return misfit if _gathers(cloud) else np.full(len(parts), np.inf)
+    misfit = cloud.depth_gap(parts) / SAME_DEPTH if _gathers(cloud) else np.full(len(parts), np.inf)
+    near = np.flatnonzero(misfit < 1)
+    misfit[near] = np.maximum(misfit[near], cloud.distance(parts[near]) / tolerance(parts.span[near]))
+    return misfit
 
 
 def likelihoods(clouds: list[Cloud], parts: Parts) -> Array:
@@ -101,12 +103,17 @@ class _Groups:
     def place(self) -> None:
         """Move each piece to the likeliest of the groups that it fits, and measure the groups anew."""
         odds = self.ties.towards(self.group_of, len(self.clouds))
-        for batch in arrays.batches(len(self.pieces), 8 * (len(self.clouds) + self.pieces.mean.shape[1])):
-            parts = self.pieces[batch]
-            fits = np.column_stack([_misfit(cloud, parts) < 1 for cloud in self.clouds]) & (parts.span > 0)[:, None]
-            likeliest = np.where(fits, likelihoods(self.clouds, parts) + odds[batch].toarray(), -np.inf).argmax(axis=1)
-            stays = ~fits.any(axis=1)
-            self.group_of[batch] = np.where(stays, self.group_of[batch], likeliest)
+        placeable = np.flatnonzero(self.pieces.span > 0)
+        for batch in arrays.batches(len(placeable), 8 * (len(self.clouds) + self.pieces.mean.shape[1])):
+            rows = placeable[batch]
+            parts = self.pieces[rows]
+            fits = np.column_stack([_misfit(cloud, parts) < 1 for cloud in self.clouds])
+            scores = np.where(fits, odds[rows].toarray(), -np.inf)
+            is_contested = fits.sum(axis=1) > 1
+            for number, cloud in enumerate(self.clouds):
+                contested = np.flatnonzero(fits[:, number] & is_contested)
+                scores[contested, number] += likelihoods([cloud], parts[contested])[:, 0]
+            self.group_of[rows] = np.where(fits.any(axis=1), scores.argmax(axis=1), self.group_of[rows])
         self.group_of = renumbered(self.group_of)
         self.clouds = clouds_of(self.reads, self.piece_of, self.pieces, self.group_of)
 

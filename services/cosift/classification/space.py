@@ -139,6 +139,10 @@ class Cloud:
         covariance: Array = windows * self.scatter + _PRIOR_WINDOWS * max(level, 0.5) * np.eye(AXES)
         return covariance / (windows - 1 + _PRIOR_WINDOWS)
 
+    @cached_property
+    def _to_standard(self) -> Array:
+        return np.linalg.inv(np.linalg.cholesky(self.covariance)).T.astype(np.float32)
+
     @property
     def _widest(self) -> float:
         """A short cloud is not believed to be wide: a few odd stretches would make it swallow all others."""
@@ -154,9 +158,9 @@ class Cloud:
         What finite spans alone would produce is taken off first. Measuring along the line forgives a genome its own
         trends, such as isochores, and nothing else.
         """
-        steps = parts.mean - self.mean
-        squared = np.square(steps).sum(axis=1) + 1e-9
-        along = ((steps @ self.covariance) * steps).sum(axis=1) / squared
+        steps = (parts.mean - self.mean.astype(np.float32)).astype(np.float32, copy=False)
+        squared = np.einsum("ij,ij->i", steps, steps) + 1e-9
+        along = np.einsum("ij,ij->i", steps @ self.covariance.astype(np.float32), steps) / squared
         along = np.minimum(along, self._widest)
         noise = min(np.trace(self.covariance), self._widest * AXES) * (
             WINDOW / np.maximum(parts.span, 1) + WINDOW / self.span
@@ -173,11 +177,11 @@ class Cloud:
 
     def composition_likelihood(self, parts: Parts) -> Array:
         """The log likelihood of each part, with heavy tails, since genomes hold odd stretches."""
-        lower = np.linalg.cholesky(self.covariance)
-        squared = np.square((parts.mean - self.mean) @ np.linalg.inv(lower).T).sum(axis=1)
+        standard = (parts.mean - self.mean).astype(np.float32) @ self._to_standard
+        squared = np.einsum("ij,ij->i", standard, standard).astype(np.float64)
         # Neighbouring windows are alike, so a long part's mean is never much surer than that of a few windows.
         squared *= np.minimum(parts.span / WINDOW, 3) / (1 + WINDOW / self.span)
-        return -(AXES + _TAIL_WEIGHT) / 2 * np.log1p(squared / _TAIL_WEIGHT) - np.log(np.diag(lower)).sum()
+        return -(AXES + _TAIL_WEIGHT) / 2 * np.log1p(squared / _TAIL_WEIGHT) + np.log(np.diag(self._to_standard)).sum()
 
     def log_likelihood(self, parts: Parts) -> Array:
         return self.composition_likelihood(parts) - 4 * np.log1p(self.depth_gap(parts) ** 2 / 3)

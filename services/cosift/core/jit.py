@@ -1,6 +1,7 @@
 """How kernels are compiled, and the machine operations that numba lacks."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -20,7 +21,11 @@ u8: Any = np.uint8
 
 def kernel(function: _Function) -> _Function:
     """Compile on first use, keep the result on disk, and run without the GIL."""
-    return cast(_Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    # numba refuses if neither the install nor the home folder is writable. Each run then compiles anew.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(_Function, compiled)
 
 
 def inline(function: _Function) -> _Function:

@@ -47,7 +47,9 @@ class Component(BaseModel):
     gc: float
     coding_density: float
     taxon: str | None
-    nearest: str | None = Field(default=None, description="The closest reference, where it is too distant to give its name.")
+    nearest: str | None = Field(
+        default=None, description="The closest reference, where it is too distant to give its name."
+    )
     ssu_genes: list[SsuGene]
     insertions: list[Insertion]
     evidence: list[str]

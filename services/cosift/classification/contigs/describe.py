@@ -38,7 +38,8 @@ def describe_contigs(
         genome_size=int(length.sum()),
         gc=mean("gc") or 0,
         coding_density=mean("coding_density") or 0,
-        taxon=";".join(common_ancestor(parse_lineage(gene.taxon) for gene in own_genes(genes, kind) if gene.taxon)) or None,
+        taxon=";".join(common_ancestor(parse_lineage(gene.taxon) for gene in own_genes(genes, kind) if gene.taxon))
+        or None,
         ssu_genes=genes,
         insertions=[],
         evidence=evidence,

@@ -156,8 +156,10 @@ class _Run:
                 "or another --target, or use the default method, which needs no such gene"
             )
         chosen = out.cluster[max(carriers, key=lambda row: np.nan_to_num(inputs.coverage[row]))]
-        out.is_target = mates.with_neighbours(inputs.graph, corrected == chosen)
-        out.reason[out.is_target & (corrected != chosen)] = RESCUED
+        # As after each rank, contigs that the graph leaves in doubt are kept.
+        is_chosen = (corrected == chosen) | ((corrected == MISCLASSIFIED) & (out.cluster == chosen))
+        out.is_target = mates.with_neighbours(inputs.graph, is_chosen)
+        out.reason[out.is_target & ~is_chosen] = RESCUED
         sizes = np.bincount(out.cluster[out.cluster >= 0]).tolist()
         out.report["clusters"] = {"homogeneity": homogeneity, "sizes": sizes, "target": int(chosen)}
 

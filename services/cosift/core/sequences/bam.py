@@ -7,10 +7,16 @@ from pathlib import Path
 import pysam
 
 from cosift.core.errors import CosiftError
+from cosift.core.sequences.source import Source
 
 _SECONDARY_OR_SUPPLEMENTARY = 0x900
 _PHRED_33 = bytes(min(quality + 33, 126) for quality in range(256))
 _INFLATING_THREADS = 3
+
+
+def is_alignment_file(path: Path) -> bool:
+    with Source(path).stream() as stream:
+        return stream.read(4) in (b"BAM\1", b"CRAM", b"@HD\t", b"@SQ\t", b"@RG\t", b"@PG\t", b"@CO\t")
 
 
 def is_cram(path: Path) -> bool:
@@ -24,6 +30,9 @@ def open_alignments(
 ) -> Iterator[pysam.AlignmentFile]:
     """SAM, BAM or CRAM, by content."""
     pysam.set_verbosity(0)
+    # htslib also takes an htsget ticket for a file, and would then fetch whatever paths and URLs it lists.
+    if not is_alignment_file(path):
+        raise CosiftError(f"{path}: not BAM, CRAM, or SAM with a header")
     try:
         file = pysam.AlignmentFile(
             str(path),
@@ -33,7 +42,7 @@ def open_alignments(
             reference_filename=str(reference) if reference else None,
         )
     except ValueError as error:
-        raise CosiftError(f"{path}: not SAM, BAM or CRAM, or its header is damaged: {error}") from error
+        raise CosiftError(f"{path}: its header is damaged: {error}") from error
     try:
         yield file
     finally:

@@ -15,6 +15,8 @@ from xopen import xopen
 from cosift.core.errors import CosiftError
 
 BLOCK_BYTES = 1 << 20
+# Sequence compresses 4 to 10 times, and deep amplicons 50 times.
+MAX_INFLATION, ALWAYS_ALLOWED_BYTES = 200, 1 << 30
 _BAM_MAGIC = b"BAM\1"
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
@@ -85,11 +87,21 @@ class Source:
         with reading(self.path):
             yield from self._bam_blocks() if self.is_bam else self._text_blocks()
 
+    def _check_inflation(self, inflated: int, stored: int) -> None:
+        if inflated > max(ALWAYS_ALLOWED_BYTES, MAX_INFLATION * stored):
+            raise CosiftError(
+                f"{self.path}: it expands more than the limit of {MAX_INFLATION} times, which real sequence does not; "
+                "if it is sound, decompress it first"
+            )
+
     def _text_blocks(self) -> Iterator[bytes]:
         with _Checksummed(self.path) as raw, _decompressed(io.BufferedReader(raw, 1 << 17)) as stream:
             yield stream.read(len(_BYTE_ORDER_MARK)).removeprefix(_BYTE_ORDER_MARK)
+            inflated = 0
             while block := stream.read(BLOCK_BYTES):
                 self.fraction_read = raw.bytes_read / self.size
+                inflated += len(block)
+                self._check_inflation(inflated, raw.bytes_read)
                 yield block
             self.checksum = raw.digest.hexdigest() if raw.bytes_read == self.size else checksum(self.path)
 
@@ -98,12 +110,14 @@ class Source:
 
         with bam.open_alignments(self.path) as file:
             texts: list[bytes] = []
-            size = 0
+            size = inflated = 0
             for record in bam.reads(file):
                 texts.append(bam.as_fasta(record))
                 size += len(texts[-1])
                 if size >= BLOCK_BYTES:
                     self.fraction_read = (file.tell() >> 16) / self.size
+                    inflated += size
+                    self._check_inflation(inflated, file.tell() >> 16)
                     yield b"".join(texts)
                     texts, size = [], 0
             yield b"".join(texts)

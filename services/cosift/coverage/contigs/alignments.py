@@ -12,7 +12,7 @@ import xxhash
 from cosift.core.arrays import Array
 from cosift.core.errors import CosiftError, quoted
 from cosift.core.jit import inline, kernel, u64
-from cosift.core.sequences.bam import open_alignments
+from cosift.core.sequences.bam import is_cram, open_alignments
 from cosift.core.sequences.source import Source, reading
 from cosift.core.tables import positions_of
 
@@ -131,6 +131,9 @@ def rows_of_references(path: Path, ids: pa.ChunkedArray, lengths: Array) -> Arra
             f"{path}: aligned to another assembly: it has {quoted(names[int(np.argmin(rows))])}, "
             f"where the contigs have {quoted(ids[int(np.argmin(is_covered))].as_py())}"
         )
+    # For a sequence that it is not given, htslib would look wherever the file's header points.
+    for index in np.flatnonzero((rows < 0) | (own_lengths == 0))[: is_cram(path)]:
+        raise CosiftError(f"{path}: needs the contig {quoted(names[index])} to be decoded; give all contigs, or BAM")
     for index in np.flatnonzero((rows >= 0) & (own_lengths != lengths[rows]))[:1]:
         raise CosiftError(
             f"{path}: aligned to another assembly: its {quoted(names[index])} has {own_lengths[index]:,} bases, "

@@ -9,8 +9,7 @@ from cosift.core.arrays import Array, load_sparse, ratio, save_sparse
 from cosift.core.errors import CosiftError
 from cosift.core.graph import EDGE, Graph
 from cosift.core.sample import ids_of, write_fasta
-from cosift.core.sequences.bam import is_cram
-from cosift.core.sequences.source import Source
+from cosift.core.sequences.bam import is_alignment_file, is_cram
 from cosift.core.stage import Task
 from cosift.coverage.contigs.alignments import read_alignments, rows_of_references
 from cosift.coverage.contigs.declared import depths_in_names, read_contacts, read_depth_table, read_gfa
@@ -22,18 +21,13 @@ _MATE_WEIGHT, _GFA_WEIGHT, _CONTACT_WEIGHT, _HEAVIEST = 0.5, 2.0, 0.2, 4.0
 _CONTACT_ENRICHMENT = 3
 
 
-def _is_alignment_file(path: Path) -> bool:
-    with Source(path).stream() as stream:
-        return stream.read(4) in (b"BAM\1", b"CRAM", b"@HD\t", b"@SQ\t")
-
-
 def check_sources(task: Task, params: DepthParams) -> None:
     """Read the tables and graphs, and the alignments' headers, so that a mismatch shows before the long work."""
     ids, lengths = ids_of(task), task["catalogue"].array("length")
     libraries: list[dict[str, Any]] = [{"use": "aligned", "files": [path]} for path in params.bam]
     libraries += [{"use": "contacts", "files": [path]} for path in params.hic]
     for index, library in enumerate(libraries):
-        if library["use"] == "aligned" or _is_alignment_file(library["files"][0]):
+        if library["use"] == "aligned" or is_alignment_file(library["files"][0]):
             task.save(**{f"rows{index}": rows_of_references(library["files"][0], ids, lengths)})
     libraries += [{"use": "raw", "files": [path]} for path in params.reads]
     libraries += [{"use": "raw", "files": list(params.mates[i : i + 2])} for i in range(0, len(params.mates), 2)]

@@ -1,0 +1,64 @@
+"""Input past a stated limit is refused within a cap on memory and processor time."""
+
+import gzip
+import resource
+import subprocess
+import sys
+from itertools import repeat
+
+import pytest
+
+from cosift import CosiftError
+from cosift.core.sequences import ingest
+from cosift.core.sequences.shard import Shard
+from cosift.counting.composition import count_kmers, gc_fraction
+from helpers import shard_of
+
+MEGABYTE = 1 << 20
+INGEST = """
+import sys
+from pathlib import Path
+from cosift.core.sequences.ingest import ingest
+ingest([Path(sys.argv[1])], Path(sys.argv[2]))
+"""
+
+
+def capped_ingest(path, folder):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (1000 * MEGABYTE,) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
+
+    environment = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
+    command = [sys.executable, "-c", INGEST, path, folder]
+    return subprocess.run(command, preexec_fn=cap, env=environment, capture_output=True, text=True, check=False).stderr
+
+
+@pytest.mark.parametrize(
+    ("start", "filler", "message"),
+    [
+        (b">a\n", b"A", "expands more than the limit"),
+        (b">a\n", b"\n", "expands more"),
+        (b">", b"a", "header is longer"),
+    ],
+)
+def test_a_small_file_that_expands_to_100_gb(tmp_path, start, filler, message):
+    with (tmp_path / "bomb.gz").open("wb") as file:
+        file.writelines([gzip.compress(start), *repeat(gzip.compress(filler * 100 * MEGABYTE), 1000)])
+    assert message in capped_ingest(tmp_path / "bomb.gz", tmp_path)
+
+
+def test_one_unwrapped_record_of_more_than_two_billion_bases(tmp_path):
+    with (tmp_path / "long.fa").open("wb") as file:
+        file.writelines([b">a\n", *repeat(b"ACGG" * MEGABYTE, 520), b"\n>b\nTTTTA\n"])
+    assert capped_ingest(tmp_path / "long.fa", tmp_path) == ""
+    (tmp_path / "long.fa").unlink()
+    first, second = (Shard.open(ingest.shard_folder(tmp_path, index)) for index in (0, 1))
+    assert first.lengths.tolist() == [2080 * MEGABYTE] and gc_fraction(first).tolist() == [0.75]
+    assert count_kmers(first, 4, True).sum(dtype=int) == 2080 * MEGABYTE - 3
+    assert second.codes(0).tolist() == [3, 3, 3, 3, 0]
+
+
+def test_too_many_records(monkeypatch):
+    monkeypatch.setattr(ingest, "MAX_RECORDS", 3)
+    with pytest.raises(CosiftError, match="more than the limit of 3 sequences"), shard_of(["A"] * 4):
+        pass
