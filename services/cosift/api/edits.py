@@ -12,7 +12,7 @@ from cosift.api.curation import Curation, Edit
 from cosift.api.stored import CURATION, Stored, checksums_of, pack_rows, unpack_rows
 from cosift.core.arrays import Array
 from cosift.core.errors import CosiftError, UsageError
-from cosift.core.results import TABLE, UNASSIGNED
+from cosift.core.results import SUMMARY, TABLE, UNASSIGNED
 
 if TYPE_CHECKING:
     from cosift.api.results import Run
@@ -48,7 +48,10 @@ def _apply(run: "Run", curation: Curation, edit: Edit) -> None:
 def unedited(run: "Run") -> Curation:
     names, codes = read_codes(run.folder / TABLE, "component")
     components = run.summary.components
-    return Curation(components, renumber(codes, names, [*(c.name for c in components), UNASSIGNED]))
+    known = [*(component.name for component in components), UNASSIGNED]
+    if not set(names) <= set(known) or len(codes) != run.summary.sequences or codes.min() < 0:
+        raise CosiftError(f"{run.folder / TABLE}: its rows or components are not those that {SUMMARY} describes")
+    return Curation(components, renumber(codes, names, known))
 
 
 def replay(run: "Run") -> Curation:

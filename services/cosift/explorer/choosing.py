@@ -67,7 +67,8 @@ def shown_by(dataset: Dataset, wanted: Filter) -> Array:
 def key_of(dataset: Dataset, choice: Choice) -> tuple[object, ...]:
     """A saved selection can be deleted and its name used again, so its file is part of the key."""
     saved = [saved_path(dataset.run, step.part.saved) for step in choice.steps if isinstance(step.part, Saved)]
-    return choice.steps, stamp_of(*saved)
+    axes = [step.part.axes for step in choice.steps if isinstance(step.part, Outline)]
+    return choice.steps, stamp_of(*saved), *(dataset.key_of(axis) for own in axes for axis in (own.x, own.y))
 
 
 def taken_by(dataset: Dataset, choice: Choice) -> Array:

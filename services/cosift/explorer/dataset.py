@@ -75,7 +75,7 @@ class Dataset:
             self.curation = unedited(self.run)
         self.fixed: Memo = earlier.fixed if earlier and earlier._table_stamp == self._table_stamp else Memo(64)
         self._edited = Memo(16)
-        self.masks, self.derived = Memo(12), Memo(10)
+        self.masks, self.derived, self.legends = Memo(12), Memo(10), Memo(20)
 
         kinds = _filled_columns(parquet.ParquetFile(folder / TABLE))
         numeric = [name for name, kind in kinds.items() if pa.types.is_primitive(kind)]
@@ -128,8 +128,12 @@ class Dataset:
             smallest = single.min(where=single > 0, initial=np.inf)
             return np.log10(np.maximum(single, smallest / 2 if np.isfinite(smallest) else 1, out=single), out=single)
 
-        # The values are kept with the result, so that their identity stays theirs.
-        return self.derived.get((axis, id(values)), lambda: (convert(), values))[0]
+        return self.derived.get(self.key_of(axis), convert)
+
+    def key_of(self, axis: Axis) -> tuple[Axis, str]:
+        """A map can be deleted and its name used again, so its file is part of the key."""
+        path = maps.find_column(self.run, axis.column)
+        return axis, stamp_of(path) if path else ""
 
     def categories(self, name: str) -> Categories:
         if name not in self.class_columns:

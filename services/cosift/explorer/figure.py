@@ -9,13 +9,12 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.patheffects import withStroke
-from matplotlib.transforms import Bbox
 
 from cosift.explorer.choosing import chosen_by
 from cosift.explorer.colouring import BACKGROUNDS, colouring_of
 from cosift.explorer.dataset import Dataset
-from cosift.explorer.legend import Entry, legend_of
+from cosift.explorer.legend import legend_of
+from cosift.explorer.names import Name, place_names
 from cosift.explorer.picture import draw
 from cosift.explorer.statistics import tally
 from cosift.explorer.titles import title_of
@@ -23,6 +22,8 @@ from cosift.explorer.views import View
 
 Format = Literal["png", "pdf", "svg"]
 _DPI, _INCHES = 400, 5.0
+_WIDTH_ON_SCREEN = 700
+_NAME_POINTS = 6
 _MOST_ENTRIES, _LONGEST_LABEL = 31, 32
 # Text stays editable in a drawing program.
 _STYLE = {"font.size": 8, "pdf.fonttype": 42, "svg.fonttype": "none", "axes.linewidth": 0.6}
@@ -33,31 +34,22 @@ def _cut(label: str) -> str:
     return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
 
 
-def _write_names(axes: Axes, view: View, entries: list[Entry]) -> None:
-    """Each at the first corner of its place where it covers no earlier name and stays within the frame."""
-    left, right, bottom, top = view.window
-    paper = BACKGROUNDS[view.colours.background]
-    ink, halo = "white" if view.colours.background == "black" else "black", [withStroke(linewidth=2, foreground=paper)]
-    taken: list[Bbox] = []
-    for entry in entries:
-        if not entry.place or not (left < entry.place[0] < right and bottom < entry.place[1] < top):
-            continue
-        point = (entry.place[0] - left) / (right - left), (entry.place[1] - bottom) / (top - bottom)
-        for across, up in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
-            text = axes.annotate(_cut(entry.label), point, (4 * across, 4 * up), "axes fraction", "offset points")
-            text.set(ha="left" if across > 0 else "right", va="bottom" if up > 0 else "top")
-            text.set(color=ink, fontsize=7, parse_math=False, path_effects=halo)
-            box = text.get_window_extent()
-            if not box.count_overlaps(taken) and axes.bbox.count_contains(box.corners()) == 4:
-                taken.append(box)
-                break
-            text.remove()
+def _write_names(axes: Axes, view: View, names: list[Name]) -> None:
+    origin, size = np.array(view.window[::2]), np.subtract(view.window[1::2], view.window[::2])
+    ink = "white" if view.colours.background == "black" else "black"
+    line = {"arrowstyle": "-", "color": ink, "linewidth": 0.4, "shrinkA": 0, "shrinkB": 1.5}
+    for name in names:
+        point, centre = (tuple((np.array(place) - origin) / size) for place in (name.point, name.centre))
+        box = {"facecolor": BACKGROUNDS[view.colours.background], "edgecolor": name.colour, "pad": 1.2, "lw": 0.6}
+        text = axes.annotate(name.text, point, centre, "axes fraction", arrowprops=line, bbox=box)
+        text.set(ha="center", va="center", color=ink, fontsize=_NAME_POINTS, parse_math=False)
 
 
 def figure_of(dataset: Dataset, view: View, kind: Format, with_names: bool) -> bytes:
     shape = float(np.clip(view.height / view.width, 0.4, 1.4))
     width, height = round(_DPI * _INCHES), round(_DPI * _INCHES * shape)
-    image, _ = draw(dataset, view.model_copy(update={"width": width, "height": height, "scale": width / 800}))
+    view = view.model_copy(update={"width": width, "height": height, "scale": width / _WIDTH_ON_SCREEN})
+    image, _ = draw(dataset, view)
     legend, classes = legend_of(dataset, view), colouring_of(dataset, view.colours).classes
     sizes = tally(chosen_by(dataset, view.choice), classes.codes, dataset.numbers("length"), len(classes.names))[0]
     entries = [entry for entry in legend.entries if entry.code is None or sizes[entry.code]]
@@ -75,7 +67,7 @@ def figure_of(dataset: Dataset, view: View, kind: Format, with_names: bool) -> b
             axes.set(**{f"{name}scale": "log" if axis.log else "linear", f"{name}label": title_of(axis.column)})
             axes.set(**{f"{name}lim": limits})
         if with_names:
-            _write_names(axes, view, entries)
+            _write_names(axes, view, place_names(dataset, view, image, _NAME_POINTS * _DPI / 72))
         patches = [Patch(facecolor=colour, edgecolor=colour if colour != "#ffffff" else "grey") for colour, _ in keys]
         place: dict[str, Any] = {
             "loc": "upper left",

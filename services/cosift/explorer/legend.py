@@ -66,6 +66,11 @@ def _places(x: Array, y: Array, classes: Categories, named: list[int]) -> dict[i
 
 
 def legend_of(dataset: Dataset, scene: Scene) -> Legend:
+    key = dataset.key_of(scene.axes.x), dataset.key_of(scene.axes.y), scene.colours
+    return dataset.legends.get(key, lambda: _make_legend(dataset, scene))
+
+
+def _make_legend(dataset: Dataset, scene: Scene) -> Legend:
     column = scene.colours.column
     if column is None:
         shades = zip(("sparse", "", "dense"), ramp(scene.colours, np.linspace(0, 1, 3)), strict=True)

@@ -18,6 +18,8 @@ _BEHIND, _COMMON, _RARE = range(3)
 _RARE_SHARE = 0.002
 _BEHIND_GREY = {"white": 0.76, "grey": 0.7, "black": 0.32}
 _SMALLEST_CONTIG, _LARGEST_CONTIG = 2, 20
+# The radius of one disc with the area of all contigs' discs.
+_SPREAD_OF_ALL = 125
 _POINTER_REACH = 6
 
 
@@ -36,7 +38,7 @@ def _radii(dataset: Dataset, view: View) -> Array:
         length = dataset.numbers("length")
         smallest = min(_SMALLEST_CONTIG, raster.dot_radius(dataset.size, 700))
         # Where all contigs are short or alike, none should be huge.
-        largest = min(_LARGEST_CONTIG, 2 + 1000 * np.sqrt(length.max() / max(length.sum(), 1)) / 8)
+        largest = min(_LARGEST_CONTIG, 2 + _SPREAD_OF_ALL * np.sqrt(length.max() / max(length.sum(), 1)))
         radii = np.maximum(largest * np.sqrt(length / max(length.max(), 1)), smallest)
         return np.minimum(np.round(radii * view.scale * view.dot_size), 255).astype(np.uint8)
 

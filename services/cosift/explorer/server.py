@@ -32,15 +32,18 @@ def _listen(port: int) -> socket.socket:
     return listener
 
 
+def _end_as_on_an_interrupt() -> None:
+    """uvicorn raises a signal again once it has stopped; by default these would skip the removal of scratch."""
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) is not signal.SIG_IGN:
+            signal.signal(ending, signal.default_int_handler)
+
+
 def serve(
     folder: Path, port: int, inputs: tuple[Path, ...], ncbi: bool, read_only: bool, announce: Callable[[str, int], None]
 ) -> None:
     """Serve until interrupted. `announce` gets the address, token included, and the port."""
     token = secrets.token_urlsafe(24)
-    # uvicorn raises these again once it has stopped; by default they would skip the removal of the scratch folder.
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(ending) is not signal.SIG_IGN:
-            signal.signal(ending, signal.default_int_handler)
     with _listen(port) as listener, TemporaryDirectory(prefix="cosift-") as scratch, closing(Processes()) as processes:
         settings = Settings(Path(scratch), processes.submit, inputs, None, NCBI_URL if ncbi else None, True, read_only)
         app = BehindToken(create_app(folder, settings), token)
@@ -49,5 +52,6 @@ def serve(
         )
         port = listener.getsockname()[1]
         with suppress(KeyboardInterrupt):
+            _end_as_on_an_interrupt()
             announce(f"http://{_LOOPBACK}:{port}/{token}/", port)
             uvicorn.Server(config).run([listener])

@@ -54,10 +54,10 @@ def _kmer_counts(dataset: Dataset) -> Array | None:
 
 def _bars(dataset: Dataset) -> _Bars:
     coverage, counts = dataset.numbers("coverage"), _kmer_counts(dataset)
-    highest = max(float(np.fmax.reduce(coverage)), 10)
+    highest = max(float(np.fmax.reduce(coverage)), 2)
     if counts is None:
         lowest = max(10 ** float(np.fmin.reduce(dataset.along(_LOG_COVERAGE))), 0.01)
-        edges = np.geomspace(min(lowest, highest / 10), highest * 1.01, _BARS + 1)
+        edges = np.geomspace(min(lowest, highest / 2), highest * 1.01, _BARS + 1)
     else:
         edges = np.unique(np.round(np.geomspace(1, max(highest, counts[:, 0].max()) + 1, _BARS + 1)))
     bars = len(edges) - 1

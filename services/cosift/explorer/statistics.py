@@ -72,7 +72,8 @@ def _histogram(ordered: Array, wish: HistogramWish) -> Histogram:
     bounds = wish.range
     if not len(ordered):
         return Histogram(bounds.column, [], [])
-    low = float(ordered[0]) if bounds.low is None else bounds.low
+    highest = np.inf if bounds.high is None else bounds.high
+    low = min(float(ordered[0]), highest) if bounds.low is None else bounds.low
     high = max(float(ordered[-1]) if bounds.high is None else bounds.high, low)
     log = bounds.high is None and low >= 0 and high > _LONG_TAIL * max(float(ordered[len(ordered) // 2]), 1)
     edges = np.geomspace(low + 1, high + 1, wish.bars + 1) - 1 if log else np.linspace(low, high, wish.bars + 1)

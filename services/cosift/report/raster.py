@@ -12,6 +12,7 @@ _MARGIN = 0.04
 _OUTLIER = 1e-4
 _DENSEST = 1 << 18
 _RIM = 0.6
+_PILE = 20
 
 
 @dataclass(frozen=True)
@@ -112,12 +113,18 @@ def gather(
 
 @kernel
 def spread(totals: Array, radius: int) -> Array:
-    """Grow each filled pixel into a disc."""
-    grown = np.zeros_like(totals)
-    for row in range(totals.shape[0]):
-        for column in range(totals.shape[1]):
-            if totals[row, column, 3]:
-                _stamp(grown, row, column, radius, totals[row, column], totals[row, column, 3], 1.0)
+    """Grow each filled pixel into a disc. A pile with little around it grows more, or it would pass for a stray."""
+    grown, (height, width) = np.zeros_like(totals), totals.shape[:2]
+    for row in range(height):
+        for column in range(width):
+            count = totals[row, column, 3]
+            if count > 0:
+                own, far = radius, 2 * radius + 2
+                if count >= _PILE:
+                    around = totals[max(row - far, 0), column, 3] + totals[min(row + far, height - 1), column, 3]
+                    around += totals[row, max(column - far, 0), 3] + totals[row, min(column + far, width - 1), 3]
+                    own = far - 1 if around * _PILE < count else radius
+                _stamp(grown, row, column, own, totals[row, column], count, 1.0)
     return grown
 
 

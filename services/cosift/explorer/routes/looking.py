@@ -1,5 +1,7 @@
 """Requests that only read."""
 
+import json
+from dataclasses import asdict
 from typing import Any
 
 from fastapi import APIRouter, Response
@@ -11,6 +13,7 @@ from cosift.explorer.choosing import checked_row, chosen_by
 from cosift.explorer.colouring import class_colours
 from cosift.explorer.figure import Format, figure_of
 from cosift.explorer.legend import legend_of
+from cosift.explorer.names import place_names
 from cosift.explorer.overview import overview_of
 from cosift.explorer.site import Seen, ThisSite
 from cosift.explorer.spectrum import Spectrum, spectrum_of
@@ -18,6 +21,7 @@ from cosift.explorer.statistics import HistogramWish, Statistics, statistics_of
 from cosift.explorer.views import Axes, Choice, Code, Colours, Coordinate, Name, Request, Scene, View
 
 router = APIRouter()
+_LETTER_PIXELS = 11
 _MEDIA_TYPES = {"png": "image/png", "pdf": "application/pdf", "svg": "image/svg+xml"}
 
 
@@ -70,7 +74,10 @@ def extent(dataset: Seen, axes: Axes) -> tuple[float, ...]:
 @router.post("/picture")
 def draw(dataset: Seen, view: View) -> Response:
     image, count = picture.draw(dataset, view)
-    return Response(picture.as_png(image), media_type="image/png", headers={"X-Cosift-Sequences": str(count)})
+    names = place_names(dataset, view, image, _LETTER_PIXELS * view.scale)
+    # One answer holds both, so that they cannot disagree: a line of JSON, then the PNG.
+    about = json.dumps({"sequences": count, "names": [asdict(name) for name in names]})
+    return Response(about.encode() + b"\n" + picture.as_png(image), media_type="application/octet-stream")
 
 
 @router.post("/legend")

@@ -30,6 +30,8 @@ function classLine(column, { code, name, label, colour }, figure, note = null) {
   return element("div", { className: "line" }, tick, button);
 }
 
+const unbroken = (text) => text.replaceAll(" ", "\u00a0");
+
 function evidenceOf(component) {
   const { role, kind, sequences, genome_size, coverage, gc, taxon, evidence } = component;
   const facts = [
@@ -40,7 +42,7 @@ function evidenceOf(component) {
     gc && `GC ${share(gc, 1)}`,
   ];
   const lines = [taxon?.replaceAll(";", "; "), ...evidence].filter(Boolean).map((line) => element("p", {}, line));
-  const headline = element("p", {}, element("b", {}, facts.filter(Boolean).join(" · ")));
+  const headline = element("p", {}, element("b", {}, facts.filter(Boolean).map(unbroken).join(" · ")));
   return element("div", { className: "evidence" }, headline, lines);
 }
 
@@ -72,8 +74,8 @@ watch(["run", "legend", "steps", "hidden"], () => {
   refill($("#key ul"), lines.map((line) => element("li", {}, line)));
 });
 
-watch(["run", "axes", "colours"], coalesced(async () => {
+watch(["run", "colours"], coalesced(async () => {
   await redraw.settled();
   const { axes, colours } = state;
-  update({ legend: { ...(await ask("legend", { axes, colours })), axes, column: colours.column } });
+  update({ legend: { ...(await ask("legend", { axes, colours })), column: colours.column } });
 }));

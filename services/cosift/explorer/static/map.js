@@ -11,6 +11,7 @@ const { ndarray } = Bokeh.require("core/util/ndarray");
 const MOST_PIXELS = 3000;
 // Beyond this many sequences, a quick redraw matters more than a dense screen's sharpness.
 const MOST_SEQUENCES_DRAWN_SHARP = 1e6;
+const NEWLINE = 10;
 const CLOSEST_ZOOM = 1e-6;
 
 let current = null;
@@ -44,7 +45,7 @@ export function currentView() {
   return { ...scene, window: windowOf(current), width: across, height: up, scale };
 }
 
-/** Conversions between the server's coordinates and pixels from the map's corner. */
+/** The frame, the names on it, and conversions between the server's coordinates and pixels from the map's corner. */
 export function geometry() {
   if (!current || !same(current.axes, state.axes)) return null;
   const [left, right, bottom, top] = windowOf(current);
@@ -52,6 +53,7 @@ export function geometry() {
   const [perX, perY] = [box.width / (right - left), box.height / (top - bottom)];
   return {
     box,
+    names: current.names,
     toScreen: ([x, y]) => [box.left + (x - left) * perX, box.bottom - (y - bottom) * perY],
     fromScreen: ([x, y]) => [left + (x - box.left) / perX, bottom + (box.bottom - y) / perY],
   };
@@ -124,7 +126,7 @@ async function build(axes, theme) {
   plot.on_event("selectiongeometry", guarded((event) => event.final && selectRegion(axes, event.geometry)));
   const view = await mount(plot, $("#plot"));
   await view.ready;
-  current = { plot, view, axes, home, theme, revision, tools, picture, outlines, mark };
+  current = { plot, view, axes, home, theme, revision, tools, picture, outlines, mark, names: [] };
   moveTo(kept);
   const { x_range, y_range, properties } = plot;
   const bounds = [x_range, y_range].flatMap((own) => [own.properties.start, own.properties.end]);
@@ -136,8 +138,8 @@ async function build(axes, theme) {
   }
 }
 
-async function pixelsOf(response) {
-  const bitmap = await createImageBitmap(await response.blob());
+async function pixelsOf(png) {
+  const bitmap = await createImageBitmap(new Blob([png]));
   const { width, height } = bitmap;
   const context = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
   context.drawImage(bitmap, 0, 0);
@@ -165,12 +167,14 @@ export const redraw = coalesced(async () => {
   const wanted = currentView();
   const asked = JSON.stringify(wanted);
   if (asked !== current.drawn) {
-    const response = await request("picture", wanted);
+    const bytes = new Uint8Array(await (await request("picture", wanted)).arrayBuffer());
+    const lineEnd = bytes.indexOf(NEWLINE);
+    const { sequences, names } = JSON.parse(new TextDecoder().decode(bytes.subarray(0, lineEnd)));
     const [left, right, bottom, top] = wanted.window.map((end, index) => toBokeh(index < 2 ? axes.x : axes.y, end));
-    const image = await pixelsOf(response);
+    const image = await pixelsOf(bytes.subarray(lineEnd + 1));
     current.picture.data = { image: [image], x: [left], y: [bottom], dw: [right - left], dh: [top - bottom] };
-    current.drawn = asked;
-    $("#in-view").textContent = `${whole(response.headers.get("X-Cosift-Sequences"))} in view`;
+    Object.assign(current, { drawn: asked, names });
+    $("#in-view").textContent = `${whole(sequences)} in view`;
   }
   drawMarks();
   moves.dispatchEvent(new Event("move"));

@@ -24,6 +24,8 @@ export function figure({ logX = false, logY = false, ...options }) {
     border_fill_color: null,
     outline_line_color: null,
     context_menu: null,
+    // Bokeh outlines a plot that has been clicked.
+    css_variables: { "--outline-width": "0px" },
     ...options,
   });
   for (const grid of plot.grids) grid.visible = false;
