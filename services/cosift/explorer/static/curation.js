@@ -58,7 +58,7 @@ onSubmit("#embed", async ({ called, how, coverage }) => {
   const { result } = await perform("Re-embedding", work, choice());
   called.value = "";
   await loadRun();
-  update({ axes: axesOf(state.run.presets.find((preset) => preset.map === result.name)), steps: [] });
+  update({ axes: axesOf(state.run.presets.find((preset) => preset.map === result.name)) });
   notify(`The map ${result.name} holds ${counted(result.sequences, state.run.noun)}.`, true);
 });
 

@@ -11,6 +11,16 @@ class CompactTicks extends Bokeh.BasicTickFormatter {
   }
 }
 
+/** Over less than two decades Bokeh spaces ticks evenly by value, and they pile up at the high end. */
+class RoundLogTicks extends Bokeh.LogTicker {
+  get_ticks_no_defaults(low, high, ...rest) {
+    if (!(high / low > 5 && high / low < 100)) return super.get_ticks_no_defaults(low, high, ...rest);
+    const first = Math.floor(Math.log10(low));
+    const ticks = [0, 1, 2].flatMap((decade) => [1, 2, 5].map((digit) => digit * 10 ** (first + decade)));
+    return { major: ticks.filter((tick) => tick >= low && tick <= high), minor: [] };
+  }
+}
+
 export const range = (start, end) => new Bokeh.Range1d({ start, end });
 
 export function figure({ logX = false, logY = false, ...options }) {
@@ -24,8 +34,6 @@ export function figure({ logX = false, logY = false, ...options }) {
     border_fill_color: null,
     outline_line_color: null,
     context_menu: null,
-    // Bokeh outlines a plot that has been clicked.
-    css_variables: { "--outline-width": "0px" },
     ...options,
   });
   for (const grid of plot.grids) grid.visible = false;
@@ -48,6 +56,7 @@ export function figure({ logX = false, logY = false, ...options }) {
 
 export function compactTicks(axis, count) {
   axis.formatter = new CompactTicks();
+  if (axis instanceof Bokeh.LogAxis) axis.ticker = new RoundLogTicks();
   axis.ticker.desired_num_ticks = count;
 }
 
@@ -59,6 +68,8 @@ const views = new Map();
 /** Show `plot` in `container`, in place of any earlier one. Resolves to its view. */
 export async function mount(plot, container) {
   const view = await Bokeh.Plotting.show(plot, container);
+  // Bokeh would outline a plot that has been clicked.
+  view.canvas_view.events_el.style.outline = "none";
   views.get(container)?.remove();
   views.set(container, view);
   return view;
