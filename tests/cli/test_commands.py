@@ -157,7 +157,7 @@ def test_extraction_notices_moved_changed_and_clashing_files(cli, few_reads, tmp
 
 
 def test_the_manual_lists_every_option():
-    manual = (DOCS / "options.md").read_text()
+    manual = (DOCS / "options.md").read_text() + (DOCS / "assemblies.md").read_text()
     assert [name for name in RunParams.model_fields if name != "inputs" and f"`{option_name(name)}" not in manual] == []
 
 

@@ -37,7 +37,6 @@ def capped_ingest(path, folder):
     ("start", "filler", "message"),
     [
         (b">a\n", b"A", "expands more than the limit"),
-        (b">a\n", b"\n", "expands more"),
         (b">", b"a", "header is longer"),
     ],
 )

@@ -16,7 +16,7 @@ from cosift.core.errors import CosiftError
 
 BLOCK_BYTES = 1 << 20
 # Sequence compresses 4 to 10 times, and deep amplicons 50 times.
-MAX_INFLATION, ALWAYS_ALLOWED_BYTES = 200, 1 << 30
+MAX_INFLATION, ALWAYS_ALLOWED_BYTES = 200, 1 << 28
 _BAM_MAGIC = b"BAM\1"
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
