@@ -207,11 +207,13 @@ def test_listing_filters_and_pages(bench):
     [
         ('"options": {"epochs": 0}', "#/options/epochs"),
         ('"options": {"colour": 1}', "#/options/colour"),
+        ('"options": {"memory": "' + "9" * 400 + '"}', "#/options/memory"),
         ('"service": "baking"', "#/service"),
         ('"sample_id": "a\\u0000b"', "#/sample_id"),
         ('"options": {"host": "\\ud800"}', None),
         ('"options": {"beta": NaN}', None),
     ],
+    ids=lambda value: str(value)[:30],
 )
 def test_a_bad_request_says_where(bench, body, pointer):
     content = f'{{"inputs": ["{bench.reads}"], {body}}}'

@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Mapping
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
 
-from pydantic import Field, create_model
+from pydantic import Field, ValidatorFunctionWrapHandler, create_model, field_validator
 
 from cosift.core.params import Params
 
@@ -44,6 +44,17 @@ def map_files(model: type[Params], options: Mapping[str, Any], change: Callable[
     return changed
 
 
+class _FromJson(Params):
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _refuse_odd_values(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        """The options' own converters expect what a command line can give, and JSON can give more."""
+        try:
+            return validate(value)
+        except (TypeError, OverflowError):
+            raise ValueError("is not a value of the right kind") from None
+
+
 def with_locations(name: str, model: type[Params], without: Container[str] = ()) -> type[Params]:
     """The model's fields, with locations in place of paths."""
     fields: dict[str, Any] = {key: (field.annotation, field) for key, field in model.model_fields.items()}
@@ -54,4 +65,4 @@ def with_locations(name: str, model: type[Params], without: Container[str] = ())
             if get_origin(field.annotation) is tuple
             else (Location | None, Field(None, description=field.description))
         )
-    return create_model(name, __base__=Params, **{key: field for key, field in fields.items() if key not in without})
+    return create_model(name, __base__=_FromJson, **{key: field for key, field in fields.items() if key not in without})
