@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+from unicodedata import normalize
 
 import pytest
 from hypothesis import given
@@ -51,12 +52,13 @@ def test_rows_that_share_a_sample_are_its_files(plan, tmp_path):
         CLEAN.replace("\n", "\r"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace(",", "\t"),
+        CLEAN.replace("tick 7", "tick\N{NO-BREAK SPACE}7"),
         "Plate 4,,\n,,\n" + CLEAN.replace("\n", ",,\n") + ",,,,\n",
         CLEAN.replace("sample,sequences,target", " Sample , SEQUENCES,Target "),
         CLEAN + "sample,sequences,target\n001,a.fa,wolbachia\n",
         '"","target","sequences","sample"\n"1","Wolbachia","a.fa","001"\n"2","","b.fa","001"\n"3","","c.fa","tick 7"',
     ],
-    ids=["excel", "mac", "semicolons", "tabs", "title", "headings", "joined", "from_r"],
+    ids=["excel", "mac", "semicolons", "tabs", "pasted", "title", "headings", "joined", "from_r"],
 )
 def test_a_sheet_as_people_save_it_gives_the_clean_plan(plan, text):
     assert plan(text) == plan(CLEAN)
@@ -181,7 +183,7 @@ def test_any_name_is_kept_as_it_is_or_refused(tmp_path, names):
     except CosiftError:
         return
     kept = [sample.name for sample in sheet.samples.values()]
-    assert kept == list(dict.fromkeys(name.strip() for name in names))
+    assert kept == list(dict.fromkeys(normalize("NFC", name.strip()).replace("\xa0", " ") for name in names))
     assert all((tmp_path / name).resolve().parent == tmp_path for name in kept)
 
 

@@ -111,7 +111,8 @@ def _plain(name: str) -> str:
 
 
 def _plan_sample(sample: Sample, shared: dict[str, Any]) -> PlannedSample:
-    job = shared | _options_of(sample)
+    # Sorted, so that moving a column or an option redoes nothing.
+    job = dict(sorted((shared | _options_of(sample)).items()))
     params = RunParams.parse(job)
     key = _key(params)
     try:

@@ -93,14 +93,20 @@ def _name_fault(name: str) -> str | None:
     return None
 
 
+def _tidy(text: str) -> str:
+    """One spelling for text that looks the same. Paths are not tidied: they must match the disk."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+
+
 def _add_row(sheet: Sheet, row: int, cells: dict[str, str], folder: Path) -> None:
     for column in [column for column, cell in cells.items() if any(unicodedata.category(c) == "Cc" for c in cell)]:
         sheet.fault(row, column, f"{quoted(cells[column])} holds a line break or another control character")
+    cells = {column: cell if column in FILE_COLUMNS else _tidy(cell) for column, cell in cells.items()}
     name = cells.get("sample", "")
     if cause := _name_fault(name):
         sheet.fault(row, "sample", cause)
-    # Some file systems tell neither case nor the spellings of an accent apart.
-    sample = sheet.samples.setdefault(unicodedata.normalize("NFC", name).casefold() or f"/{row}", Sample(name, row))
+    # Some file systems ignore case.
+    sample = sheet.samples.setdefault(name.casefold() or f"/{row}", Sample(name, row))
     if sample.name != name:
         sheet.fault(row, "sample", f"{quoted(name)} is spelt {quoted(sample.name)} on row {sample.row}")
     for column, cell in cells.items():
