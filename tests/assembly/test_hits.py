@@ -118,6 +118,21 @@ def test_hits_of_which_none_is_usable_say_why(label, table, message):
         label(table)
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        "w,Bacteria;P\n",
+        "w Bacteria;P\n",
+        "lineage\tid\tnote\nBacteria;P\tw\tchecked\n",
+        "id,note,phylum,superkingdom\nw,checked,P,Bacteria\n",
+        "w\t7\tBacteria\tP\n",
+    ],
+)
+def test_lineage_tables_as_people_save_them(label, tmp_path, table):
+    (tmp_path / "lineages").write_text(table)
+    assert label(blast_row("a", "w"), lineages=tmp_path / "lineages")[0][0] == ("Bacteria", "P")
+
+
 def test_filters_density_and_the_merge(label, tmp_path):
     (tmp_path / "lineages").write_text("w\tB;P;W\nv\tB;P;V\ne\tE;F\n")
 

@@ -19,7 +19,9 @@ _SEPARATORS = "\t;,"
 _LINES_JUDGED = 50
 _LINES_ABOVE_DATA = 10
 _LONGEST_LINE = 1 << 20
-ID_HEADINGS = frozenset({"id", "ids", "name", "read", "reads", "readid", "readname", "sequence", "seqid", "contig"})
+ID_HEADINGS = frozenset(
+    {"id", "ids", "name", "read", "reads", "readid", "readname", "sequence", "seqid", "contig", "contigname"}
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +31,11 @@ class Row:
 
 
 def _separator(lines: list[str]) -> str:
-    """The one that most of the first lines hold; else runs of blanks."""
+    """The one that most of the first lines hold, and of equals a tab or else the first met; failing any, blanks."""
     lines = [line for line in lines if line.strip() and not line.startswith("#")]
     shares = {mark: sum(mark in line for line in lines) for mark in _SEPARATORS}
-    return next((mark for mark, count in shares.items() if count == max(shares.values()) > len(lines) / 2), " ")
+    commonest = [mark for mark, count in shares.items() if count == max(shares.values()) > len(lines) / 2]
+    return min(commonest, key=lambda mark: (mark != "\t", lines[-1].find(mark)), default=" ")
 
 
 def read_rows(path: Path, separator: str | None = None) -> Iterator[Row]:

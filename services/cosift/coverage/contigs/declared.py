@@ -31,6 +31,8 @@ def read_depth_table(path: Path, ids: pa.ChunkedArray, lengths: Array) -> tuple[
     columns = [
         c for c, name in enumerate(names) if c not in sizes and name != "totalavgdepth" and not name.endswith("var")
     ]
+    first = table.values[0].cells
+    columns = [c for c in columns if c >= len(first) or any(map(str.isdigit, first[c])) or len(columns) == 1]
     columns = columns or [column for column, name in enumerate(names) if name == "totalavgdepth"]
     if not columns or (not table.headings and len(columns) > 1):
         raise CosiftError(f"{path}: expected an id and a depth on each row, or a header row that names the columns")

@@ -39,6 +39,8 @@ class _Unplaced(NamedTuple):
 def _blast(path: Path, row: Row, first: int, taxon: str) -> _Unplaced:
     """BLAST's twelve standard columns, from column `first` on."""
     identity, length, start, end = (number_in(path, row, first + column) for column in (2, 3, 6, 7))
+    if length != int(length):
+        raise CosiftError(f"{path}, line {row.line}: the alignment length {row.cells[first + 3]} is not a whole number")
     is_translated = abs(end - start) > 2 * length
     return _Unplaced(row.cells[0], Hit(-1, row.cells[first + 1], taxon, identity, int(length), is_translated))
 
@@ -62,7 +64,7 @@ def _parse(path: Path, row: Row) -> _Unplaced | None:
 
 
 def _parsed_rows(path: Path, ids: pa.ChunkedArray) -> Iterator[_Unplaced]:
-    seen = 0
+    seen, index = 0, -1
     for index, row in enumerate(read_rows(path)):
         if found := _parse(path, row):
             seen += 1
@@ -76,6 +78,8 @@ def _parsed_rows(path: Path, ids: pa.ChunkedArray) -> Iterator[_Unplaced]:
             )
         elif positions_of(row.cells[:1], ids)[0] >= 0 and len(row.cells) > 1:
             raise CosiftError(f"{path}, line {row.line}: its {len(row.cells)} columns are in no known layout of hits")
+    if not seen and index > 0:
+        raise CosiftError(f"{path}: none of its rows is in a known layout of hits")
 
 
 def read_hits(path: Path, ids: pa.ChunkedArray) -> tuple[list[Hit], list[str]]:

@@ -8,13 +8,14 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from cosift.core.errors import CosiftError, quoted
-from cosift.core.lineages import Lineage, common_ancestor, parse_lineage
+from cosift.core.lineages import RANKS, Lineage, common_ancestor, parse_lineage
 from cosift.core.sequences.source import Source
-from cosift.core.tables import read_rows
+from cosift.core.tables import heading, read_rows
 from cosift.taxonomy.homology.hits import Hit
 from cosift.taxonomy.homology.taxdump import lineages_of_taxids
 from cosift.taxonomy.params import LineageParams
 
+_DOMAINS = (("Bacteria",), ("Archaea",), ("Eukaryota",), ("Viruses",))
 _NO_TAXON = frozenset({"", "0", "n/a", "na", "none", "unclassified", "unknown", "no-hit"})
 
 
@@ -24,15 +25,32 @@ def _aliases(subject: str) -> list[str]:
     return [*names, *(name.rpartition(".")[0] for name in names if name.rpartition(".")[2].isdecimal() and "." in name)]
 
 
+def _taxon_in(cells: list[str], headings: list[str]) -> str:
+    """From a row without its id: the cell that is a whole lineage, else one cell for each rank, else the taxid."""
+    whole = [cell for cell in cells if ";" in cell and not _taxids_in(cell)]
+    named = dict(zip(headings, cells, strict=False))
+    if whole or named.keys() & {"lineage", "taxonomy"}:
+        return whole[0] if whole else named.get("lineage") or named.get("taxonomy", "")
+    if named.keys() & set(RANKS):
+        return ";".join(named.get(rank) or named.get("superkingdom", "") * (rank == "domain") for rank in RANKS)
+    return named.get("taxid") or ";".join(cells[1:] if len(cells) > 1 and cells[0].isdecimal() else cells)
+
+
 def read_lineage_table(path: Path, wanted: set[str]) -> dict[str, str]:
-    """The lineage or taxid of each wanted id. A lineage may fill one column or one for each rank."""
+    """The lineage or taxid of each wanted id."""
     found: dict[str, str] = {}
+    headings: list[str] = []
     for row in read_rows(path):
-        name, taxon = next(iter(row.cells[0].removeprefix(">").split()), ""), ";".join(row.cells[1:])
-        if len(row.cells) > 2 and row.cells[1].isdecimal():
-            taxon = ";".join(row.cells[2:])
-        if name in wanted and found.setdefault(name, taxon) != taxon:
-            raise CosiftError(f"{path}, line {row.line}: {quoted(name)} has another lineage on an earlier line")
+        if not found and {heading(cell) for cell in row.cells} & {"lineage", "taxonomy", "taxid", "phylum"}:
+            headings = [heading(cell) for cell in row.cells]
+        words = [cell.removeprefix(">").split() for cell in row.cells]
+        for column in [column for column, own in enumerate(words) if own and own[0] in wanted][:1]:
+            name, cells = words[column][0], row.cells[:column] + row.cells[column + 1 :]
+            # Where a blank parts the id from the lineage, the semicolons were taken for the separator.
+            cells = [word for word in words[column][1:] if parse_lineage(word) in _DOMAINS] + cells
+            taxon = _taxon_in(cells, headings[:column] + headings[column + 1 :])
+            if found.setdefault(name, taxon) != taxon:
+                raise CosiftError(f"{path}, line {row.line}: {quoted(name)} has another lineage on an earlier line")
     return found
 
 
