@@ -26,7 +26,7 @@ from playwright.sync_api import Page, sync_playwright
 from pyarrow import parquet
 
 from cosift.core.results import FORMAT_VERSION, SUMMARY, TABLE, UNASSIGNED, Summary
-from measure import _anonymous_bytes, print_table
+from measure import anonymous_bytes, print_table
 
 # Name, share of the reads, centre on the map, spread, coverage and GC. The last lies within the host.
 GENOMES = [
@@ -124,7 +124,7 @@ def explorer(folder: Path) -> Iterator[tuple[str, list[int]]]:
 
     def watch() -> None:
         while not stopping.wait(0.1):
-            readings.append(_anonymous_bytes(server))
+            readings.append(anonymous_bytes(server))
 
     threading.Thread(target=watch, daemon=True).start()
     try:

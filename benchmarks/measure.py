@@ -17,7 +17,7 @@ class Cost:
     output: str
 
 
-def _anonymous_bytes(process: psutil.Process) -> int:
+def anonymous_bytes(process: psutil.Process) -> int:
     total = 0
     with suppress(psutil.Error):
         for member in (process, *process.children(recursive=True)):
@@ -32,7 +32,7 @@ def measure(command: list[str | Path] | str, folder: Path) -> Cost:
         start, peak = time.perf_counter(), 0
         child = psutil.Popen(command, shell=isinstance(command, str), cwd=folder, stdout=out, stderr=errors)
         while child.poll() is None:
-            peak = max(peak, _anonymous_bytes(child))
+            peak = max(peak, anonymous_bytes(child))
             with suppress(subprocess.TimeoutExpired, psutil.TimeoutExpired):
                 child.wait(0.05)
         seconds = time.perf_counter() - start

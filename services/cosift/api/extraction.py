@@ -30,28 +30,28 @@ class Extracted:
     bases: int
 
 
-def _natural_format(run: "Run") -> str:
+def natural_format(run: "Run") -> str:
     """The richest that all inputs can give."""
     formats = {file.format for file in run.summary.inputs}
     return "fasta" if "fasta" in formats else "bam" if formats == {"bam"} else "fastq"
 
 
 def default_suffix(run: "Run") -> str:
-    natural = _natural_format(run)
+    natural = natural_format(run)
     is_compressed = natural != "bam" and all(file.path.endswith(".gz") for file in run.summary.inputs)
     return natural + ".gz" * is_compressed
 
 
 def _format_of(path: Path, run: "Run") -> str:
     name = path.with_suffix("") if path.suffix.lower() in _COMPRESSIONS else path
-    natural = _natural_format(run)
+    natural = natural_format(run)
     wanted = _FORMATS.get(name.suffix.lower(), natural if path != STANDARD_OUTPUT or natural != "bam" else "fastq")
     if (wanted == "bam" and natural != "bam") or (wanted == "fastq" and natural == "fasta"):
         raise UsageError(f"{path}: {wanted.upper()} cannot be made from these inputs; name a .{natural} file")
     return wanted
 
 
-def _located(run: "Run", moved: Sequence[str | Path]) -> list[tuple[InputFile, Path]]:
+def locate_inputs(run: "Run", moved: Sequence[str | Path]) -> list[tuple[InputFile, Path]]:
     files = run.summary.inputs
     if moved and len(moved) != len(files):
         raise UsageError(f"--input: the run had {len(files)} input files; give them all, in the same order")
@@ -60,15 +60,15 @@ def _located(run: "Run", moved: Sequence[str | Path]) -> list[tuple[InputFile, P
         if not path.is_file():
             raise CosiftError(f"{path}: the run's input is not there; say where it is with --input")
         if path.stat().st_size != file.size:
-            raise _changed(path)
+            raise changed_input(path)
     return located
 
 
-def _changed(path: Path) -> CosiftError:
+def changed_input(path: Path) -> CosiftError:
     return CosiftError(f"{path}: not the file that the run read: it has changed since, or is another one")
 
 
-def _originals(file: InputFile, path: Path) -> Iterator[Any]:
+def original_records(file: InputFile, path: Path) -> Iterator[Any]:
     """Each record of one input: a Record, or pysam's for BAM. Fails at the end if the checksum differs."""
     source = Source(path)
     if source.is_bam:
@@ -79,10 +79,10 @@ def _originals(file: InputFile, path: Path) -> Iterator[Any]:
     else:
         yield from read_records(source)
     if (source.checksum or checksum(path)) != file.xxh128:
-        raise _changed(path)
+        raise changed_input(path)
 
 
-def _as_text(record: Any, wanted: str) -> bytes:
+def as_text(record: Any, wanted: str) -> bytes:
     if isinstance(record, Record):
         return record.as_fasta() if wanted == "fasta" else record.text
     from cosift.core.sequences import bam
@@ -98,12 +98,12 @@ def _open_writer(stack: ExitStack, path: Path, wanted: str, sources: list[Path])
         return stack.enter_context(bam.create_bam(partial, sources)).write
     # Level 1 is several times faster than the default, for a tenth more bytes.
     file = stack.enter_context(xopen(str(partial), "wb", compresslevel=1, threads=0))
-    return lambda record: file.write(_as_text(record, wanted))
+    return lambda record: file.write(as_text(record, wanted))
 
 
 def extract(run: "Run", destination: Array, paths: list[Path], moved: Sequence[str | Path]) -> list[Extracted]:
     """Write each record to the path that `destination` numbers, or nowhere for -1. No file appears unless all do."""
-    located = _located(run, moved)
+    located = locate_inputs(run, moved)
     sources = [path for _, path in located]
     for path in paths:
         if path.exists() and any(path.samefile(source) for source in sources):
@@ -115,7 +115,7 @@ def extract(run: "Run", destination: Array, paths: list[Path], moved: Sequence[s
         for file, path in located:
             own = destination[first : first + file.sequences]
             first += file.sequences
-            for row, record in enumerate(_originals(file, path)):
+            for row, record in enumerate(original_records(file, path)):
                 if row < len(own) and own[row] >= 0:
                     writers[own[row]](record)
     length = run.table(["length"])["length"].to_numpy()

@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cosift.api.extraction import _as_text, _changed, _located, _natural_format, _originals
+from cosift.api.extraction import as_text, changed_input, locate_inputs, natural_format, original_records
 from cosift.core.sequences.records import Record
 
 if TYPE_CHECKING:
@@ -13,21 +13,21 @@ if TYPE_CHECKING:
 
 
 def has_qualities(run: "Run") -> bool:
-    return _natural_format(run) != "fasta"
+    return natural_format(run) != "fasta"
 
 
 def bases_of(run: "Run", ids_by_row: dict[int, str], moved: Sequence[str | Path] = ()) -> dict[str, str]:
     """By id. Reading stops at the last record wanted, so size and ids stand in for the checksum."""
     found, first = {}, 0
-    for file, path in _located(run, moved):
+    for file, path in locate_inputs(run, moved):
         last = max((row for row in ids_by_row if first <= row < first + file.sequences), default=first - 1)
-        for row, original in enumerate(islice(_originals(file, path), last + 1 - first), first):
+        for row, original in enumerate(islice(original_records(file, path), last + 1 - first), first):
             if row in ids_by_row:
-                record = Record(_as_text(original, "fasta"))
+                record = Record(as_text(original, "fasta"))
                 if record.header.split()[:1] != [ids_by_row[row].encode()]:
-                    raise _changed(path)
+                    raise changed_input(path)
                 found[ids_by_row[row]] = record.bases.decode()
         if last >= first and ids_by_row[last] not in found:
-            raise _changed(path)
+            raise changed_input(path)
         first += file.sequences
     return found
