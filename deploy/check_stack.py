@@ -144,7 +144,7 @@ def check_jobs(work: Path, port: int) -> None:
     os.environ["COSIFT_API_KEY"] = output("podman", "exec", container("gateway"), "cat", "/data/state/api.key")
     write_assembly(assembly_members(np.random.default_rng(1)), work, np.random.default_rng(2))
     evidence = "--bam", work / "pairs.bam", "--reference", work / "refs.fa", "--lineages", work / "refs.tsv"
-    # The images may have other versions of torch and numpy than this environment, so the map is left out.
+    # The map's last digits differ between the images and the host, so it is left out.
     columns = ["id", "length", "gc", "coverage", "coding_density", "component", "taxon"]
     for kind, sample in {"reads": [write_demo(work)], "assembly": [work / "contigs.fa", *evidence]}.items():
         remote, local = work / f"{kind}-remote", work / f"{kind}-local"
