@@ -18,6 +18,8 @@ OCCURRENCE = np.dtype([("key", "u8"), ("row", "u4"), ("place", "u4")])
 _SPARSEST_BITS = 6
 _SAMPLES_OF_A_SHORT_READ = 48
 _SAMPLES_OF_AN_INPUT = 4_000_000
+# Below this, twice the sample costs little and steadies the medians of heterozygous reads.
+_LARGE_INPUT = 2_000_000_000
 _SMALLEST_PARTITION = 1 << 18
 _TASK_BYTES_PER_OCCURRENCE = 48
 _TASKS_IN_MEMORY = 16
@@ -40,7 +42,7 @@ def make_plan(lengths: Array, k: int, sampling: str, memory: int) -> Plan:
     bases = int(lengths.sum())
     for_reads = sparsest_giving(_SAMPLES_OF_A_SHORT_READ, float(np.quantile(lengths, 0.1)))
     if sampling == "auto":
-        bits = min(for_reads, sparsest_giving(_SAMPLES_OF_AN_INPUT, bases))
+        bits = min(for_reads, sparsest_giving(_SAMPLES_OF_AN_INPUT, bases), _SPARSEST_BITS - (bases < _LARGE_INPUT))
     else:
         bits = 0 if sampling == "exact" else int(sampling.removeprefix("1/")).bit_length() - 1
     largest = memory // (_TASKS_IN_MEMORY * _TASK_BYTES_PER_OCCURRENCE)

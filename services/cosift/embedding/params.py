@@ -14,7 +14,7 @@ class MapParams(SeedParams):
 
 class VaeParams(MapParams):
     latent_size: int = Field(2, ge=2, le=64, description="Dimensions of the latent space. The map shows two.")
-    beta: float = Field(0.0025, ge=0, le=10, description="Weight of the KL term.")
+    beta: float = Field(0.001, ge=0, le=10, description="Weight of the KL term.")
     collapse_control: bool = Field(True, description="Lower beta when a latent dimension falls out of use.")
     epochs: int = Field(15, ge=1, le=1000, description="The most epochs to train for.")
     batch_size: int = Field(256, ge=2, le=65536, description="Reads in a training step.")

@@ -10,7 +10,7 @@ _PILOT_BYTES = 8 << 20
 _AXES = 6
 _CELLS_PER_AXIS = 7
 _CELL_WIDTH = 2.0
-_EVENNESS = 0.65
+_EVENNESS = 0.4
 # Lone outliers, such as chimeras, are not rare genomes.
 _SMALLEST_REGION = 20
 
