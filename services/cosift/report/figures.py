@@ -13,7 +13,7 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 from PIL import Image
 
 from cosift.core.arrays import Array
@@ -102,6 +102,9 @@ class Plotter:
 
     def show_powers_of_ten(self) -> None:
         """For a y that is a logarithm."""
+        self._axes.yaxis.set_major_locator(
+            FixedLocator(np.log10(np.outer(10.0 ** np.arange(-1, 7), [1, 3]).ravel()).tolist())
+        )
         self._axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{float(f'{10**value:.2g}'):,g}"))
 
     def _free_place(self, centre: tuple[float, float], letters: int) -> tuple[float, float]:

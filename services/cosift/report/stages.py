@@ -1,15 +1,14 @@
 from base64 import b64encode
 from dataclasses import replace
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 from matplotlib.colors import to_hex
 
 from cosift.core import wording
 from cosift.core.arrays import Array, members_of
+from cosift.core.pages import load_template
 from cosift.core.results import SUMMARY, UNASSIGNED, Summary
 from cosift.core.sample import ids_of, is_assembly
 from cosift.core.stage import PUBLISHED, Task
@@ -118,20 +117,13 @@ def write_report(task: Task, params: ReportParams) -> None:
     by_component = Colouring.of_classes("Components", task["components"].array("component_of"), names, UNASSIGNED)
     _draw(task, params, by_component)
 
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    template = load_template(
+        "cosift.report", "report.html.jinja", last_rank=wording.last_rank, file_name=lambda path: Path(path).name
     )
-    environment.filters |= {
-        "bases": wording.bases_in_words,
-        "depth": wording.depth_in_words,
-        "share": wording.share_in_words,
-        "last_rank": wording.last_rank,
-        "file_name": lambda path: Path(path).name,
-    }
     colours = {
         name: to_hex(tuple(colour)) for name, colour in zip(by_component.names, by_component.colours, strict=False)
     }
-    page = environment.from_string(files("cosift.report").joinpath("report.html.jinja").read_text("utf-8")).render(
+    page = template.render(
         summary=summary,
         colours={name: colours.get(name, to_hex(tuple(by_component.colours[-1]))) for name in names},
         plots={path.stem: b64encode(path.read_bytes()).decode() for path in (task.out / PUBLISHED).glob("plots/*.png")},

@@ -1,6 +1,7 @@
 """Long contigs find the genomes, in the way that pieces of reads do. Then all contigs are placed."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -102,16 +103,7 @@ def _genomes(assembly: Assembly, group_of: Array, clouds: list[Cloud]) -> list[G
     # Between two genomes of many contigs, a few links are chance.
     joins *= joins >= _SHARE_OF_LINKS * joins.sum(axis=1, keepdims=True)
     np.fill_diagonal(joins, 0)
-    genomes = sort_into_genomes(groups, joins, np.zeros_like(joins))
-    return [genome for genome in genomes if not _is_odd_stretch(genome, genomes)]
-
-
-def _is_odd_stretch(genome: Genome, genomes: list[Genome]) -> bool:
-    """Every genome has a few contigs unlike the rest. A small genome of its own would have its own depth."""
-    if genome.span >= SHORTEST_TAXON / (2 if genome.genes else 1) or genome.organelle:
-        return False
-    hosts = [other.founder.cloud for other in genomes if other.span > max(5 * genome.span, SHORTEST_TAXON)]
-    return any(cloud.depth_gap(genome.founder.cloud.as_part())[0] < SAME_DEPTH / 2 for cloud in hosts)
+    return sort_into_genomes(groups, joins, np.zeros_like(joins))
 
 
 class Separator:
@@ -129,6 +121,24 @@ class Separator:
         self.group_of = split_by_labels(assembly.labels, self.pieces, group_of, self._cloud_of)
         clouds = clouds_of(assembly.windows, assembly.contig_of, self.pieces, self.group_of)
         self.genomes = _genomes(assembly, self.group_of, clouds)
+
+    def dissolve_odd_stretches(self, found: Separation) -> bool:
+        """Every genome has a few contigs unlike the rest. A small genome of its own would have its own depth.
+
+        Returns whether any was dissolved, so that the contigs must be placed again.
+        """
+        sizes = np.bincount(found.genome_of + 1, self.assembly.contigs.length, len(self.genomes) + 1)[1:]
+        clouds = [genome.founder.cloud for genome in self.genomes]
+
+        def is_odd_stretch(genome: Genome, size: float) -> bool:
+            hosts = compress(clouds, sizes > max(5 * size, SHORTEST_TAXON))
+            is_small = size < SHORTEST_TAXON / (2 if genome.genes else 1) and not genome.organelle
+            return is_small and any(c.depth_gap(genome.founder.cloud.as_part())[0] < SAME_DEPTH / 2 for c in hosts)
+
+        self.genomes = [
+            genome for genome, size in zip(self.genomes, sizes, strict=True) if not is_odd_stretch(genome, size)
+        ]
+        return len(self.genomes) < len(sizes)
 
     def _cloud_of(self, rows: Array) -> Cloud:
         return self.assembly.windows.cloud(np.flatnonzero(np.isin(self.assembly.contig_of, rows)), self.pieces[rows])

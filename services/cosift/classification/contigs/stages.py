@@ -118,6 +118,8 @@ def form_components(task: Task, params: SeedParams) -> None:
     separator = Separator(assembly)
     task.progress(0.4)
     found = separator.separate(assembly.labels.label_of)
+    if separator.dissolve_odd_stretches(found):
+        found = separator.separate(assembly.labels.label_of)
     components, component_of = [], np.full(len(ids), -1, np.int32)
     for number, draft in enumerate(drafts := _drafts(found, assembly.genes, measures["length"])):
         component_of[draft.rows] = number
