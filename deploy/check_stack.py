@@ -21,9 +21,9 @@ import numpy as np
 import yaml
 
 import cosift
+from cosift.core.params import SERVICES
 from cosift.demo.assembly import assembly_members, write_assembly
 from cosift.demo.sample import write_demo
-from cosift.pipeline.graph import SERVICES
 
 ROOT = Path(__file__).resolve().parents[1]
 COSIFT = sys.executable, "-m", "cosift"

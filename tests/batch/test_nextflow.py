@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 import cosift
-from cosift.pipeline.graph import SERVICES
+from cosift.core.params import SERVICES
 from stack import Stack, eventually
 
 AWKWARD = '-it\'s $(touch hacked) `id` "é" *'

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from cosift.core.params import SERVICES
 from cosift.gateway.schemas import schema_files
-from cosift.pipeline.graph import SERVICES
 from stack import PATIENCE, Stack
 
 ROOT = Path(__file__).parents[2]

@@ -16,8 +16,8 @@ from pyarrow import parquet
 
 import cosift
 from cosift.client import ApiError
+from cosift.core.params import SERVICES
 from cosift.gateway.rows import read_rows
-from cosift.pipeline.graph import SERVICES
 from stack import PATIENCE, Stack, eventually, free_port
 
 

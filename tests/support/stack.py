@@ -19,7 +19,7 @@ import httpx
 import psutil
 
 from cosift.client import Client
-from cosift.pipeline.graph import SERVICES
+from cosift.core.params import SERVICES
 
 PATIENCE = 300
 

@@ -8,6 +8,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from cosift.core.errors import UsageError
 
+SERVICES = ("counting", "coverage", "coding", "taxonomy", "classification", "embedding")
+
 
 class Params(BaseModel):
     """Field names are unique across all models: each is a keyword of `cosift.run` and an option of `cosift run`."""

@@ -9,14 +9,14 @@ from cosift.embedding.features import Features, Scaling
 _PILOT_BYTES = 8 << 20
 _AXES = 6
 _CELLS_PER_AXIS = 7
-_CELL_WIDTH = 2.0
-_EVENNESS = 0.4
+_CELL_WIDTH = 3.0
+_RARE_BELOW, _EVENNESS = 0.015, 0.7
 # Lone outliers, such as chimeras, are not rare genomes.
 _SMALLEST_REGION = 20
 
 
 def choose_training_rows(features: Features, rows: Array, size: int, rng: np.random.Generator) -> Array:
-    """Draw `size` of `rows` with replacement, in order, by a power of the crowding of their cell in a coarse grid."""
+    """Draw `size` of `rows` with replacement, in order, more often from the thin cells of a coarse grid."""
     pilot = features[rows[:: len(rows) * 4 * features.width // _PILOT_BYTES + 1]]
     scaling = Scaling.fit(pilot, features.kmer_columns)
     scaled = scaling(pilot)
@@ -30,6 +30,8 @@ def choose_training_rows(features: Features, rows: Array, size: int, rng: np.ran
     for batch in arrays.batches(len(rows), 12 * features.width):
         position = np.clip(scaling(features[rows[batch]]) @ axes + _CELLS_PER_AXIS / 2, 0, _CELLS_PER_AXIS - 1)
         cells[batch] = position.astype(np.int32) @ place_values
-    cumulative = np.cumsum((np.maximum(np.bincount(cells), _SMALLEST_REGION) ** -_EVENNESS)[cells])
+    crowding = np.maximum(np.bincount(cells), 1)
+    boost = np.maximum(_RARE_BELOW * len(rows) / crowding, 1) ** _EVENNESS
+    cumulative = np.cumsum(np.where(crowding < _SMALLEST_REGION, 1, boost)[cells])
     marks = (np.arange(size) + rng.random()) * (cumulative[-1] / size)
     return rows[np.minimum(np.searchsorted(cumulative, marks), len(rows) - 1)]

@@ -11,6 +11,7 @@ from itsdangerous import BadData, TimestampSigner
 from sqlalchemy import select
 from starlette.types import ASGIApp
 
+from cosift.core.params import SERVICES
 from cosift.explorer import tasks
 from cosift.explorer.settings import Settings as ExplorerSettings
 from cosift.gateway.jobs import Jobs
@@ -21,7 +22,6 @@ from cosift.gateway.settings import Settings
 from cosift.gateway.store.database import Database
 from cosift.gateway.store.tables import JobRow
 from cosift.pipeline.folder import RunFolder
-from cosift.pipeline.graph import SERVICES
 from cosift.protocol.jobs import ENDED, ExplorerLink
 from cosift.protocol.work import Order
 

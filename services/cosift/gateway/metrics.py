@@ -8,9 +8,9 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 
+from cosift.core.params import SERVICES
 from cosift.gateway.store.database import Database
 from cosift.gateway.store.tables import JobRow, TaskRow
-from cosift.pipeline.graph import SERVICES
 from cosift.protocol.jobs import JobState
 
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from cosift.classification.params import SeqDexTargetParams, VerdictParams
 from cosift.coding.params import CodingParams
-from cosift.core.params import InputParams, LabelParams, MapInputParams, Params, SeedParams
+from cosift.core.params import SERVICES, InputParams, LabelParams, MapInputParams, Params, SeedParams
 from cosift.core.stage import Stage
 from cosift.counting.params import CountingParams, SeqDexKmerParams
 from cosift.coverage.params import AgainstParams, CoverageParams, DepthParams
@@ -13,7 +13,6 @@ from cosift.pipeline.params import RunParams, settled
 from cosift.report.params import ReportParams
 from cosift.taxonomy.params import DatabaseParams, ImportParams, LabellingParams, ReferenceParams, SsuReferenceParams
 
-SERVICES = ("counting", "coverage", "coding", "taxonomy", "classification", "embedding")
 _HOMOLOGY = "taxonomy.homology.stages"
 _MEASURES = "catalogue composition coverage overlaps"
 _EACH_SHARD = ("catalogue", "shards")

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from cosift.api.selection import Selection
-from cosift.core.params import Params
-from cosift.pipeline.graph import SERVICES
+from cosift.core.params import SERVICES, Params
 from cosift.pipeline.params import RunParams
 from cosift.protocol.files import MOST_FILES, Location, with_locations
 

@@ -7,7 +7,7 @@ from cosift.cli.group import PATH, cosift
 from cosift.cli.options import given
 from cosift.cli.pairs import pairs_option
 from cosift.core.files import whole_file
-from cosift.pipeline.graph import SERVICES
+from cosift.core.params import SERVICES
 
 _broker_option = click.option("--broker", "broker_url", metavar="URL", help="Of Redis, such as redis://127.0.0.1:6379.")
 _concurrency_option = click.option("--concurrency", type=int, metavar="N", help="Tasks at once. Default: all cores.")

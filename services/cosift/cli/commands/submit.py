@@ -10,7 +10,7 @@ from cosift.cli.group import PATH, cosift, logger, quiet_option
 from cosift.cli.options import given, options_from
 from cosift.cli.pairs import pairs_option
 from cosift.core.errors import CosiftError, UsageError
-from cosift.pipeline.graph import SERVICES
+from cosift.core.params import SERVICES
 from cosift.pipeline.params import RunParams
 from cosift.protocol.files import file_fields
 
