@@ -15,7 +15,7 @@ from cosift.explorer.settings import Settings
 from cosift.explorer.work import perform
 
 # Long enough for a first run, which compiles kernels, on a busy machine.
-PATIENCE_MS = 180_000
+PATIENCE_MS = 90_000
 
 
 @pytest.fixture
