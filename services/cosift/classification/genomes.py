@@ -25,7 +25,8 @@ _ORGANELLE_DEPTH = 2.5
 _STANDS_ALONE = 300_000
 _MORE_THAN_AN_OPERON = 60_000
 _SHARES_REPEATS = 0.1
-_FIRM_JOIN = 0.6
+# One true junction weighs a few units; subtelomeres have one with every chromosome.
+_FIRM_JOIN, _MANY_JOINS = 0.6, 12
 _FAR = 10.0
 FEWEST_READS, _FEWEST_BASES = 5, 50_000
 
@@ -186,7 +187,7 @@ class _Sorter:
             is_same = self.distance(group, genome) < SAME_GENOME and 0.6 < ratio < 1.7 and shared < 0.03
             return (strength, Reason.ALIKE) if is_same else None
         # A living symbiont has a depth of its own, which its sequence in the host's chromosomes has not.
-        may_be_alive = group.is_prokaryotic or (span >= _LARGEST_ORGANELLE and misfit > 2)
+        may_be_alive = group.is_prokaryotic or (span >= _LARGEST_ORGANELLE and misfit > 2 and joins < _MANY_JOINS)
         if joins >= _FIRM_JOIN and ratio > 0.35 and ((is_minor and ratio < 1.5) or not may_be_alive):
             return joined
         if group.is_prokaryotic and (misfit > 0.7 or genome.kind != "eukaryote"):
