@@ -11,10 +11,9 @@ from hypothesis import strategies as st
 
 import cosift
 from cosift.batch.likeness import group_alike, occurrences_in
-from cosift.core.kmers import encode
+from cosift.core.kmers import encode, kmer_columns
 from cosift.core.sequences.records import read_records
 from cosift.core.sequences.source import Source
-from cosift.counting.composition import columns
 from cosift.demo.assembly import assembly_members, write_assembly
 from cosift.demo.sample import Member, write_sample
 
@@ -109,7 +108,7 @@ def test_composition_tells_real_genera_apart_and_finds_a_genome_again(demo_runs,
         for _ in range(2):
             reads = codes[rng.integers(len(codes) - 12_000, size=(200, 1)) + np.arange(12_000)]
             words = np.lib.stride_tricks.sliding_window_view(reads, 4, axis=1) @ np.array([64, 16, 4, 1])
-            counts = np.bincount(columns(4, True)[words].ravel(), minlength=136)
+            counts = np.bincount(kmer_columns(4, True)[words].ravel(), minlength=136)
             found.append(replace(model, sample=genome["slug"], genes=[], composition=np.sqrt(counts / counts.sum())))
     groups = [[occurrence.sample for occurrence in group] for group in group_alike(found)]
     assert len(found) >= 60

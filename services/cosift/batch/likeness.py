@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from cosift.api.results import Run
 from cosift.core.arrays import Array, members_of
 from cosift.core.errors import CosiftError
+from cosift.core.kmers import kmer_columns
 from cosift.core.results import Component
 from cosift.core.sequences.records import read_records
 from cosift.core.sequences.source import Source
-from cosift.counting.composition import columns
 
 # Distances are between square-root tetramer frequencies; docs/overview.md has those of real genomes.
 _SAME_COMPOSITION = 0.04
@@ -55,7 +55,7 @@ def _compositions(run: Run) -> Array:
             sums[index] += counts[start + rows[:: strides[index]]].sum(axis=0)
         start += len(batch)
     if not options.get("canonical"):
-        sums = sums @ np.eye(_TETRAMERS)[columns(4, True)]
+        sums = sums @ np.eye(_TETRAMERS)[kmer_columns(4, True)]
     totals = sums.sum(axis=1, keepdims=True)
     return np.sqrt(np.divide(sums, totals, out=pooled, where=totals > 0))
 

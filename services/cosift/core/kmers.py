@@ -44,6 +44,12 @@ def reverse_complements(k: int) -> Array:
     return (3 - bases_of(k)) @ (4 ** np.arange(k))
 
 
+def kmer_columns(k: int, canonical: bool) -> Array:
+    """The column of each word. Canonical columns are the words no greater than their reverse complement, in order."""
+    words = np.arange(4**k)
+    return np.unique(np.minimum(words, reverse_complements(k)), return_inverse=True)[1] if canonical else words
+
+
 def spell(codes: Array) -> str:
     return LETTERS[codes].tobytes().decode()
 

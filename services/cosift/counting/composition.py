@@ -6,7 +6,7 @@ import numpy as np
 
 from cosift.core.arrays import Array, ratio
 from cosift.core.jit import count_ones, kernel, u64
-from cosift.core.kmers import bases_of, reverse_complements, root_frequencies, spell, window
+from cosift.core.kmers import bases_of, kmer_columns, root_frequencies, spell, window
 from cosift.core.sequences.shard import Shard
 
 _LONGEST_HALF = 10_000
@@ -14,14 +14,8 @@ _STRIDE = 2
 _WINDOWS_PER_LOAD = 24
 
 
-def columns(k: int, canonical: bool) -> Array:
-    """The column of each word. Canonical columns are the words no greater than their reverse complement, in order."""
-    words = np.arange(4**k)
-    return np.unique(np.minimum(words, reverse_complements(k)), return_inverse=True)[1] if canonical else words
-
-
 def column_names(k: int, canonical: bool) -> list[str]:
-    return [spell(word) for word in bases_of(k)[np.unique(columns(k, canonical), return_index=True)[1]]]
+    return [spell(word) for word in bases_of(k)[np.unique(kmer_columns(k, canonical), return_index=True)[1]]]
 
 
 @kernel
@@ -54,7 +48,7 @@ def _count(words: Array, stretches: Array, first_stretch: Array, k: int, column_
 
 def count_kmers(shard: Shard, k: int, canonical: bool, out: Array | None = None) -> Array:
     """Records by columns. Each window adds one, palindromes too; windows with an ambiguous base add nothing."""
-    column_of = columns(k, canonical)
+    column_of = kmer_columns(k, canonical)
     counts = np.zeros((len(shard), column_of.max() + 1), np.int32) if out is None else out
     _count(shard.words, shard.stretches, shard.first_stretch, k, column_of, counts)
     return counts

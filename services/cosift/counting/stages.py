@@ -1,10 +1,11 @@
 import numpy as np
 
 from cosift.core import arrays
+from cosift.core.kmers import kmer_columns
 from cosift.core.params import Params
 from cosift.core.sample import is_assembly, rows_of, shard_of
 from cosift.core.stage import Task
-from cosift.counting.composition import columns, count_kmers, cut_into_windows, gc_fraction, half_contrasts
+from cosift.counting.composition import count_kmers, cut_into_windows, gc_fraction, half_contrasts
 from cosift.counting.distinct import COMPLEXITY_K, complexity, distinct_fraction
 from cosift.counting.params import CountingParams, SeqDexKmerParams
 
@@ -21,7 +22,7 @@ def _matrices(params: CountingParams) -> dict[str, tuple[int, bool]]:
 def count_shard(task: Task, params: CountingParams) -> None:
     shard = shard_of(task)
     for name, (k, canonical) in _matrices(params).items():
-        shape = (len(shard), columns(k, canonical).max() + 1)
+        shape = (len(shard), kmer_columns(k, canonical).max() + 1)
         count_kmers(shard, k, canonical, arrays.create(task.out, name, shape, np.int32))
     gc = gc_fraction(shard)
     distinct_k = params.distinct_k or (15 if is_assembly(task) else 8)
@@ -34,7 +35,7 @@ def count_shard(task: Task, params: CountingParams) -> None:
 def gather_composition(task: Task, params: CountingParams) -> None:
     shards, first_row = task["counts"], task["catalogue"].array("first_row")
     for name, (k, canonical) in _matrices(params).items():
-        matrix = arrays.create(task.out, name, (first_row[-1], columns(k, canonical).max() + 1), np.int32)
+        matrix = arrays.create(task.out, name, (first_row[-1], kmer_columns(k, canonical).max() + 1), np.int32)
         for index in range(shards.parts):
             matrix[first_row[index] : first_row[index + 1]] = shards.array(name, index)
     if "tetramers" not in _matrices(params):
