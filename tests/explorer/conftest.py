@@ -140,6 +140,8 @@ class Visit:
     def drag(self, pixels):
         self.page.mouse.move(*pixels[0])
         self.page.mouse.down()
+        # As a hand does, or a busy machine: Bokeh's default would take this for a long press, and not drag.
+        self.page.wait_for_timeout(400)
         for pixel in pixels[1:]:
             self.page.mouse.move(*pixel, steps=4)
         self.page.mouse.up()

@@ -12,9 +12,6 @@ from PIL import Image
 import cosift
 from helpers import QUICK, write_fasta
 
-# On a loaded machine the browser has been seen to time out once. A wrong result is never tried again.
-pytestmark = pytest.mark.flaky(reruns=2, only_rerun=["TimeoutError"])
-
 
 def columns(run, *names):
     return [column.to_numpy() for column in run.table(names).columns]

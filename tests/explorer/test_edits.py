@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import cosift
-from cosift.api import results
+from cosift.api import columns
 from cosift.api.edits import add_edit, undo_edit
 from helpers import QUICK
 
@@ -18,7 +18,7 @@ def components(run):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_any_series_of_edits_matches_a_plain_list_and_can_be_undone(run, seed, monkeypatch):
-    monkeypatch.setattr(results, "_BATCH_ROWS", 333)
+    monkeypatch.setattr(columns, "_BATCH_ROWS", 333)
     rng, automatic, length = np.random.default_rng(seed), run.table(), run.table(["length"])["length"].to_numpy()
     history = [components(run)]
     for turn in range(10):

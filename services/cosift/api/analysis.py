@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from cosift.api.extras import ANALYSIS, require_extras
 from cosift.api.results import Run, open_run
 from cosift.core.errors import CosiftError, UsageError
 from cosift.pipeline.folder import RunFolder
@@ -48,6 +49,7 @@ def run(
     """
     params = RunParams.parse({"inputs": inputs, **options})
     threads = thread_count(threads, params)
+    require_extras(ANALYSIS)
     job = Job(build_graph(params), params, RunFolder(Path(out).absolute()))
     try:
         with job.folder.claim():

@@ -1,11 +1,13 @@
 """A run as a BlobDir, the dataset format of BlobToolKit."""
 
 import json
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cosift.api.results import Run
 from cosift.core.errors import UsageError
@@ -14,55 +16,85 @@ from cosift.core.lineages import RANKS, parse_lineage
 _NO_HIT = "no-hit"
 
 
-def _variable(name: str, column: pa.ChunkedArray, scale: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    values = column.fill_null(0).to_pylist()
-    datatype = "integer" if pa.types.is_integer(column.type) else "float"
-    about = {"id": name, "name": name, "type": "variable", "datatype": datatype, "scale": scale}
-    clamp = {"clamp": 0.01} if scale == "scaleLog" and min(values) <= 0 else {}
-    return about | clamp | {"range": [min(values), max(values)], "preload": True}, {"values": values, "keys": []}
+def _write_field(path: Path, parts: Iterable[list[Any]], keys: Iterable[str] = ()) -> None:
+    """`keys` is read once all the values are written."""
+    with path.with_suffix(".json").open("w") as file:
+        file.write('{"values": [')
+        for number, values in enumerate(parts):
+            file.write(", " * (number > 0) + json.dumps(values)[1:-1])
+        file.write(f'], "keys": {json.dumps(list(keys))}}}')
 
 
-def _category(name: str, labels: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:
-    keys = {label: number for number, label in enumerate(dict.fromkeys(labels))}
+def _column(run: Run, name: str) -> Iterator[pa.Array]:
+    return (batch[name] for batch in run.batches([name]))
+
+
+def _identifiers(run: Run, path: Path) -> dict[str, Any]:
+    _write_field(path, (ids.to_pylist() for ids in _column(run, "id")))
+    return {"id": path.name, "type": "identifier"}
+
+
+def _variable(run: Run, path: Path, column: str, scale: str) -> dict[str, Any]:
+    _write_field(path, (part.fill_null(0).to_pylist() for part in _column(run, column)))
+    ends = [end for part in _column(run, column) for end in pc.min_max(part.fill_null(0)).as_py().values()]
+    datatype = "integer" if isinstance(ends[0], int) else "float"
+    about = {"id": path.name, "name": path.name, "type": "variable", "datatype": datatype, "scale": scale}
+    clamp = {"clamp": 0.01} if scale == "scaleLog" and min(ends) <= 0 else {}
+    return about | clamp | {"range": [min(ends), max(ends)], "preload": True}
+
+
+def _category(run: Run, path: Path, column: str, label_of: Callable[[str], str]) -> dict[str, Any]:
+    keys: dict[str, int] = {}
+
+    def codes(part: pa.Array) -> list[int]:
+        encoded = part.fill_null("").dictionary_encode()
+        own = [keys.setdefault(label_of(text), len(keys)) for text in encoded.dictionary.to_pylist()]
+        return pa.array(own).take(encoded.indices).to_numpy().tolist()
+
+    _write_field(path, map(codes, _column(run, column)), keys)
     # blobtk plots a category only if it has the key `data`.
-    about = {"id": name, "name": name, "type": "category", "datatype": "string", "preload": True, "data": []}
-    return about, {"values": [keys[label] for label in labels], "keys": list(keys)}
+    return {"id": path.name, "name": path.name, "type": "category", "datatype": "string", "preload": True, "data": []}
 
 
-def write_blobdir(run: Run, folder: Path) -> None:
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise UsageError(f"{folder}: exists already; a BlobDir needs a new or empty folder")
-    table, name = run.table(), Path(run.summary.inputs[0].path).name.partition(".")[0] or "assembly"
-    taxa = table["taxon"].fill_null("").to_pylist()
-    lineages = {taxon: (*parse_lineage(taxon), *[""] * len(RANKS)) for taxon in set(taxa)}
+def _name_at(rank: str) -> Callable[[str], str]:
+    return lambda taxon: dict(zip(RANKS, parse_lineage(taxon), strict=False)).get(rank) or _NO_HIT
+
+
+def _write_files(run: Run, folder: Path) -> None:
+    name, records = Path(run.summary.inputs[0].path).name.partition(".")[0] or "assembly", run.summary.sequences
     fields = [
-        ({"id": "identifiers", "type": "identifier"}, {"values": table["id"].to_pylist(), "keys": []}),
-        _variable("gc", table["gc"], "scaleLinear"),
-        _variable("length", table["length"], "scaleLog"),
-        _variable("reads_cov", table["coverage"], "scaleLog"),
-        _variable("coding_density", table["coding_density"], "scaleLinear"),
-        _category("component", table["component"].to_pylist()),
-        *(_category(f"cosift_{rank}", [lineages[t][i] or _NO_HIT for t in taxa]) for i, rank in enumerate(RANKS)),
+        _identifiers(run, folder / "identifiers"),
+        _variable(run, folder / "gc", "gc", "scaleLinear"),
+        _variable(run, folder / "length", "length", "scaleLog"),
+        _variable(run, folder / "reads_cov", "coverage", "scaleLog"),
+        _variable(run, folder / "coding_density", "coding_density", "scaleLinear"),
+        _category(run, folder / "component", "component", str),
+        *(_category(run, folder / f"cosift_{rank}", "taxon", _name_at(rank)) for rank in RANKS),
     ]
     meta = {
         "id": name,
         "name": name,
         "record_type": "contig",
-        "records": len(table),
-        "fields": [about for about, _ in fields],
+        "records": records,
+        "fields": fields,
         "assembly": {
             "accession": name,
             "prefix": name,
             "level": "contig",
-            "scaffold-count": len(table),
+            "scaffold-count": records,
             "span": run.summary.bases,
         },
         "plot": {"x": "gc", "y": "reads_cov", "z": "length", "cat": "component"},
         "taxon": {"name": "unnamed", "taxid": "0"},
     }
+    (folder / "meta.json").write_text(json.dumps(meta))
+
+
+def write_blobdir(run: Run, folder: Path) -> None:
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise UsageError(f"{folder}: exists already; a BlobDir needs a new or empty folder")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent, prefix=".partial-") as parent:
         (unfinished := Path(parent) / "blobdir").mkdir()
-        for stem, content in [("meta", meta), *((about["id"], data) for about, data in fields)]:
-            (unfinished / f"{stem}.json").write_text(json.dumps(content))
+        _write_files(run, unfinished)
         unfinished.replace(folder)

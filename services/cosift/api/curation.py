@@ -1,5 +1,8 @@
 """The components as a curator's edits leave them."""
 
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -8,7 +11,9 @@ import pyarrow.compute as pc
 import xxhash
 from pydantic import BaseModel, Field
 
+from cosift.api.columns import Batches, count_codes, read_batches
 from cosift.api.stored import checked_name
+from cosift.core import arrays
 from cosift.core.arrays import Array, ratio
 from cosift.core.errors import UsageError, quoted
 from cosift.core.results import UNASSIGNED, Component
@@ -45,17 +50,18 @@ class Curation:
         self._about = {code: component.model_copy(deep=True) for code, component in enumerate(components)}
         self._moved = np.zeros(len(codes), np.int8)
         self._changed: set[int] = set()
+        self._sizes = Counter(dict(enumerate(count_codes(codes, len(self.names)).tolist())))
 
     def _code_of(self, name: str) -> int | None:
         """A name is free again once its component is empty."""
         codes = (code for code, own in enumerate(self.names) if own.casefold() == name.casefold())
-        return next((code for code in codes if code not in self._about or (self.codes == code).any()), None)
+        return next((code for code in codes if code not in self._about or self._sizes[code]), None)
 
     def members_hash(self, name: str) -> str:
         code = self._code_of(name)
         if code is None or self.names[code] == UNASSIGNED:
             return ""
-        return xxhash.xxh3_64_hexdigest(np.packbits(self.codes == code).tobytes())
+        return xxhash.xxh3_64_hexdigest(np.packbits(self.codes == code).data)
 
     def _existing(self, name: str) -> int:
         if (code := self._code_of(name)) is None:
@@ -92,18 +98,22 @@ class Curation:
         return code
 
     def _move(self, chosen: Array, target: int, how: int) -> None:
-        moving = chosen & (self.codes != target)
-        if not moving.any():
+        sources = np.zeros(len(self.names), np.int64)
+        for rows in arrays.batches(len(chosen), 32):
+            codes, moved = self.codes[rows], self._moved[rows]
+            moving = np.flatnonzero(chosen[rows] & (codes != target))
+            sources += np.bincount(codes[moving], minlength=len(sources))
+            codes[moving], moved[moving] = target, np.maximum(moved[moving], how)
+        if not sources.any():
             raise UsageError(f"nothing would change: no chosen sequence is outside {self.names[target]}")
-        self._changed |= {target, *np.flatnonzero(np.bincount(self.codes[moving])).tolist()}
-        self.codes[moving] = target
-        self._moved[moving] = np.maximum(self._moved[moving], how)
+        self._changed |= {target, *np.flatnonzero(sources).tolist()}
+        self._sizes.subtract(dict(enumerate(sources.tolist())))
+        self._sizes[target] += int(sources.sum())
 
     def _merge(self, edit: Edit) -> int:
         target = self._existing(edit.target)
         sources = {self._existing(name) for name in edit.sources} - {target}
-        chosen = np.isin(self.codes, list(sources))
-        self._move(chosen, target, _MERGED)
+        self._move(np.isin(np.arange(len(self.names)), list(sources))[self.codes], target, _MERGED)
         if whole := self._about.get(target):
             for part in (self._about[code] for code in sorted(sources) if code in self._about):
                 whole.role = "host" if part.role == "host" else whole.role
@@ -122,18 +132,20 @@ class Curation:
             self._about[target].evidence.append(f"Edited: {edit.text}.")
         self.edits.append(edit)
 
-    def components(self, measures: pa.Table) -> list[Component]:
-        """Those that hold sequences, with totals from the columns `length`, `gc` and `coding_density`."""
-        length = measures["length"].to_numpy()
-        sequences, bases = (np.bincount(self.codes, weights, len(self.names)) for weights in (None, length))
-        means = {}
-        for name in ("gc", "coding_density"):
-            values = measures[name].to_numpy()
-            sums = (np.bincount(self.codes, length * v, len(bases)) for v in (np.nan_to_num(values), values >= 0))
-            means[name] = np.nan_to_num(ratio(*sums))
+    def components(self, table: Path) -> list[Component]:
+        """Those that hold sequences, with their totals as edited."""
+        bases = np.zeros(len(self.names))
+        sums = {name: np.zeros((2, len(bases))) for name in ("gc", "coding_density")}
+        for rows, batch in read_batches(table, ["length", *sums]):
+            codes, length = self.codes[rows], batch["length"].to_numpy()
+            bases += np.bincount(codes, length, len(bases))
+            for name, own in sums.items():
+                values = batch[name].to_numpy(zero_copy_only=False)
+                own += [np.bincount(codes, length * v, len(bases)) for v in (np.nan_to_num(values), values >= 0)]
+        means = {name: np.nan_to_num(ratio(*own)) for name, own in sums.items()}
 
         def recounted(code: int, about: Component) -> Component:
-            totals = {"sequences": int(sequences[code]), "bases": int(bases[code])}
+            totals = {"sequences": self._sizes[code], "bases": int(bases[code])}
             evidence = about.evidence + [_STALE_FIGURES] * (about.sequences > 0)
             averages = {name: round(float(values[code]), 4) for name, values in means.items()}
             return about.model_copy(update={**totals, **averages, "evidence": evidence})
@@ -141,12 +153,18 @@ class Curation:
         return [
             recounted(code, about) if code in self._changed else about
             for code, about in self._about.items()
-            if sequences[code]
+            if self._sizes[code]
         ]
 
-    def rewrite(self, batch: pa.RecordBatch, first_row: int) -> pa.RecordBatch:
-        """Some rows of the automatic table, as edited. A sequence's own hit outranks its new component's taxon."""
-        rows = slice(first_row, first_row + len(batch))
+    def batches(self, table: Path, columns: Sequence[str] | None) -> Batches:
+        """The automatic table, as edited."""
+        needed = columns and sorted({*columns, *CURATED_COLUMNS} - {AUTOMATIC})
+        for rows, batch in read_batches(table, needed):
+            edited = self._rewrite(rows, batch)
+            yield rows, edited.select(columns) if columns else edited
+
+    def _rewrite(self, rows: slice, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """A sequence's own hit outranks its new component's taxon."""
         codes, moved = self.codes[rows], self._moved[rows]
         is_assigned = codes != self.names.index(UNASSIGNED)
         taxa = [self._about[code].taxon if code in self._about else None for code in range(len(self.names))]

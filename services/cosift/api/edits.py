@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from filelock import FileLock
 
-from cosift.api.columns import read_codes, renumber
+from cosift.api.columns import codes_of, read_batches
 from cosift.api.curation import Curation, Edit
 from cosift.api.stored import CURATION, Stored, checksums_of, pack_rows, unpack_rows
 from cosift.core.arrays import Array
@@ -46,12 +46,12 @@ def _apply(run: "Run", curation: Curation, edit: Edit) -> None:
 
 
 def unedited(run: "Run") -> Curation:
-    names, codes = read_codes(run.folder / TABLE, "component")
-    components = run.summary.components
+    path, components, size = run.folder / TABLE, run.summary.components, run.summary.sequences
     known = [*(component.name for component in components), UNASSIGNED]
-    if not set(names) <= set(known) or len(codes) != run.summary.sequences or codes.min() < 0:
-        raise CosiftError(f"{run.folder / TABLE}: its rows or components are not those that {SUMMARY} describes")
-    return Curation(components, renumber(codes, names, known))
+    names, codes = codes_of(read_batches(path, ["component"], as_dictionaries=True), size, known)
+    if names != known or codes.min() < 0:
+        raise CosiftError(f"{path}: its components are not those that {SUMMARY} describes")
+    return Curation(components, codes)
 
 
 def replay(run: "Run") -> Curation:

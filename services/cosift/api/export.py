@@ -1,16 +1,24 @@
 """The per-sequence table and the k-mer counts, in other formats."""
 
 import shutil
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
-from typing import IO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
+from cosift.api.blobdir import write_blobdir
+from cosift.api.inputs import refuse_to_overwrite
 from cosift.api.results import Run
+from cosift.api.writing import STANDARD_OUTPUT, Write, writers
+from cosift.core.errors import UsageError
 from cosift.core.files import whole_file
 from cosift.core.results import UNASSIGNED
+
+Batches = Iterator[pa.RecordBatch]
 
 # What a spreadsheet takes for the start of a formula.
 _FORMULA = r"^([=+\-@\t\r])"
@@ -25,37 +33,67 @@ def _cells(column: pa.Array, for_spreadsheets: bool) -> pa.Array:
     return pc.binary_join_element_wise('"', escaped, '"', "").fill_null("")
 
 
-def _write_lines(lines: pa.Array, out: IO[bytes]) -> None:
-    out.write(("\n".join(lines.to_pylist()) + "\n").encode())
+def _write_lines(lines: pa.Array, write: Write) -> None:
+    if len(lines):
+        text = pc.binary_join(pa.ListArray.from_arrays(np.array([0, len(lines)], np.int32), lines), "\n")[0]
+        write(memoryview(text.as_buffer()))
+        write(b"\n")
 
 
-def write_text_table(run: Run, out: IO[bytes], for_spreadsheets: bool = False) -> None:
+def write_text_table(batches: Batches, write: Write, for_spreadsheets: bool = False) -> None:
     """TSV, unquoted and with ids untouched; or CSV, in which no text can pass for a formula."""
-    separator = "," if for_spreadsheets else "\t"
-    out.write((separator.join(next(run.batches()).schema.names) + "\n").encode())
-    for batch in run.batches():
-        _write_lines(pc.binary_join_element_wise(*(_cells(c, for_spreadsheets) for c in batch.columns), separator), out)
+    separator, first = "," if for_spreadsheets else "\t", next(batches)
+    write((separator.join(first.schema.names) + "\n").encode())
+    for batch in chain([first], batches):
+        cells = (_cells(column, for_spreadsheets) for column in batch.columns)
+        _write_lines(pc.binary_join_element_wise(*cells, separator), write)
 
 
-def write_clusters(run: Run, out: IO[bytes]) -> None:
+def write_ids(batches: Batches, write: Write) -> None:
+    for batch in batches:
+        _write_lines(batch["id"], write)
+
+
+def _write_clusters(batches: Batches, write: Write) -> None:
     """Vamb's table of clusters, which leaves out what is unassigned."""
-    out.write(b"clustername\tcontigname\n")
-    for batch in run.batches(["id", "component"]):
-        if len(batch := batch.filter(pc.not_equal(batch["component"], UNASSIGNED))):
-            _write_lines(pc.binary_join_element_wise(_cells(batch["component"], False), batch["id"], "\t"), out)
+    write(b"clustername\tcontigname\n")
+    for batch in batches:
+        assigned = batch.filter(pc.not_equal(batch["component"], UNASSIGNED))
+        _write_lines(pc.binary_join_element_wise(assigned["component"], assigned["id"], "\t"), write)
 
 
-def write_counts(run: Run, path: Path) -> Path:
-    """Write the k-mer counts as .npy, and their rows' ids beside them. Returns the path of the ids."""
-    ids_path = path.with_suffix(".ids.txt")
-    with whole_file(path) as counts, whole_file(ids_path) as ids, ids.open("wb") as out:
+def ids_path_of(counts: Path) -> Path:
+    return counts.with_suffix(".ids.txt")
+
+
+def _write_counts(run: Run, path: Path) -> None:
+    with whole_file(path) as counts, writers([ids_path_of(path)]) as [write]:
         shutil.copyfile(run.folder / "kmer_counts.npy", counts)
-        for batch in run.batches(["id"]):
-            _write_lines(batch["id"], out)
-    return ids_path
+        write_ids(run.batches(["id"]), write)
 
 
-def write_parquet(run: Run, path: Path) -> None:
-    with parquet.ParquetWriter(path, next(run.batches()).schema, compression="zstd") as writer:
-        for batch in run.batches():
+def _write_parquet(batches: Batches, path: Path) -> None:
+    first = next(batches)
+    with whole_file(path) as partial, parquet.ParquetWriter(partial, first.schema, compression="zstd") as writer:
+        for batch in chain([first], batches):
             writer.write_batch(batch)
+
+
+def export(run: Run, kind: str, out: Path) -> None:
+    """`kind` is a value of `cosift export --format`."""
+    if out == STANDARD_OUTPUT and kind in ("parquet", "npy", "blobdir"):
+        raise UsageError(f"--format {kind} cannot go to standard output: give -o")
+    refuse_to_overwrite(run, [out, ids_path_of(out)] if kind == "npy" else [out])
+    match kind:
+        case "parquet":
+            _write_parquet(run.batches(), out)
+        case "npy":
+            _write_counts(run, out)
+        case "blobdir":
+            write_blobdir(run, out)
+        case "vamb":
+            with writers([out]) as [write]:
+                _write_clusters(run.batches(["id", "component"]), write)
+        case _:
+            with writers([out]) as [write]:
+                write_text_table(run.batches(), write, for_spreadsheets=kind == "csv")

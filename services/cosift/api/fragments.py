@@ -1,21 +1,21 @@
 """The reads behind chosen contigs, for reassembly."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pysam
-from xopen import xopen
 
+from cosift.api.inputs import changed_input, locate_inputs, refuse_to_overwrite
 from cosift.api.results import Run
+from cosift.api.writing import writers
 from cosift.core.arrays import Array
 from cosift.core.errors import CosiftError, UsageError
-from cosift.core.files import whole_file
+from cosift.core.sample import ingest_files, write_fasta
 from cosift.core.sequences import bam
-from cosift.core.sequences.records import read_records
-from cosift.core.sequences.source import Source, reading
+from cosift.core.sequences.source import reading
+from cosift.core.stage import Output, Task
 from cosift.coverage.contigs.alignments import rows_of_references
 from cosift.coverage.contigs.mapping import map_fragments
 
@@ -50,7 +50,20 @@ def _from_raw_reads(paths: list[Path], is_chosen: Array, contigs: Path) -> Itera
             yield tuple(mate.text for mate in mates)
 
 
-def _fragments(run: Run, is_chosen: Array, bams: Sequence[Path], scratch: Path) -> Iterator[Fragment]:
+def _packed_contigs(run: Run, moved: Sequence[Path], folder: Path) -> Output:
+    """As the run's first stage left them."""
+    located, shards = locate_inputs(run, moved), Output(folder)
+    shards.part().mkdir(parents=True)
+    ingest_files(Task(0, shards.part(), {}, lambda _: None), tuple(path for _, path, _ in located))
+    for (file, path, _), now in zip(located, shards.facts["files"], strict=True):
+        if now["xxh128"] != file.xxh128:
+            raise changed_input(path)
+    return shards
+
+
+def _fragments(
+    run: Run, is_chosen: Array, bams: Sequence[Path], moved: Sequence[Path], scratch: Path
+) -> Iterator[Fragment]:
     given = run.summary.parameters
     aligned, mates = bams or [Path(path) for path in given.get("bam", [])], given.get("mates", [])
     raw = (
@@ -60,29 +73,27 @@ def _fragments(run: Run, is_chosen: Array, bams: Sequence[Path], scratch: Path) 
     )
     if not aligned and not raw:
         raise UsageError("the run was given no reads; name their alignments to the contigs with --bam")
-    run.extract(scratch / "named.fa")
+    if aligned:
+        # CRAM is decoded against the contigs exactly as they were written.
+        run.extract(scratch / "named.fa", inputs=moved)
     for path in aligned:
         yield from _from_alignments(path, is_chosen, run, scratch / "named.fa")
     if raw:
-        records = enumerate(read_records(Source(scratch / "named.fa")))
-        with (scratch / "numbered.fa").open("wb") as fasta:
-            fasta.writelines(b">%d\n%s\n" % (row, record.bases) for row, record in records if record.bases)
+        write_fasta(_packed_contigs(run, moved, scratch / "shards"), scratch / "numbered.fa")
     for paths in raw:
         yield from _from_raw_reads([Path(path) for path in paths], is_chosen, scratch / "numbered.fa")
 
 
-def extract_fragments(run: Run, is_chosen: Array, prefix: Path, bams: Sequence[Path] = ()) -> dict[Path, int]:
+def extract_fragments(
+    run: Run, is_chosen: Array, prefix: Path, bams: Sequence[Path] = (), moved: Sequence[Path] = ()
+) -> dict[Path, int]:
     """Write first mates, second mates and single reads to three files. Returns the number of reads in each."""
     paths = [prefix.with_name(f"{prefix.name}_{part}.fastq.gz") for part in ("1", "2", "single")]
-    given = [Path(path) for name in ("reads", "mates") for path in run.summary.parameters.get(name, [])]
-    if clashes := {path.resolve() for path in paths} & {path.resolve() for path in given}:
-        raise UsageError(f"{clashes.pop()}: is an input of the run, and would be overwritten")
-    counts = dict.fromkeys(paths, 0)
-    with ExitStack() as stack:
-        scratch = Path(stack.enter_context(TemporaryDirectory()))
-        files = {p: stack.enter_context(xopen(stack.enter_context(whole_file(p)), "wb", 1, 0)) for p in paths}
-        for fragment in _fragments(run, is_chosen, bams, scratch):
-            for path, read in zip(paths if len(fragment) == 2 else paths[2:], fragment, strict=False):
-                files[path].write(read)
-                counts[path] += 1
-    return counts
+    refuse_to_overwrite(run, paths, [*bams, *moved])
+    counts = [0, 0, 0]
+    with TemporaryDirectory() as scratch, writers(paths) as writes:
+        for fragment in _fragments(run, is_chosen, bams, moved, Path(scratch)):
+            for part, read in enumerate(fragment, 0 if len(fragment) == 2 else 2):
+                writes[part](read)
+                counts[part] += 1
+    return dict(zip(paths, counts, strict=True))

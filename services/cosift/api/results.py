@@ -8,21 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import parquet
 
-from cosift.api.curation import CURATED_COLUMNS, Curation
+from cosift.api.columns import Batches, mapped, read_batches
+from cosift.api.curation import AUTOMATIC, CURATED_COLUMNS, Curation
 from cosift.api.edits import edits_path, replay
 from cosift.api.saved import save_selection
 from cosift.api.selection import Selection
 from cosift.core.arrays import Array
-from cosift.core.errors import CosiftError, UsageError
+from cosift.core.errors import CosiftError, UsageError, quoted
 from cosift.core.results import FORMAT_VERSION, SUMMARY, TABLE, UNASSIGNED, Component, Summary, find_components
 
 if TYPE_CHECKING:
     from cosift.api.extraction import Extracted
-
-_BATCH_ROWS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -38,33 +36,28 @@ class Run:
         is_affected = columns is None or not CURATED_COLUMNS.isdisjoint(columns)
         return replay(self) if is_affected and not self.automatic and edits_path(self.folder).exists() else None
 
-    def _batches(self, columns: Sequence[str] | None, curation: Curation | None) -> Iterator[pa.RecordBatch]:
-        file = parquet.ParquetFile(self.folder / TABLE)
-        if not curation:
-            yield from file.iter_batches(_BATCH_ROWS, columns=columns)
-            return
-        needed = columns and [name for name in file.schema_arrow.names if name in {*columns, *CURATED_COLUMNS}]
-        first_row = 0
-        for batch in file.iter_batches(_BATCH_ROWS, columns=needed):
-            edited = curation.rewrite(batch, first_row)
-            first_row += len(batch)
-            yield edited.select(columns) if columns else edited
+    def numbered_batches(self, columns: Sequence[str] | None = None) -> Batches:
+        path, curation = self.folder / TABLE, self._curation(columns)
+        known = [*parquet.read_schema(path).names, *[AUTOMATIC] * bool(curation)]
+        if unknown := [name for name in columns or () if name not in known]:
+            raise UsageError(f"there is no column {quoted(unknown[0])}; there are: {', '.join(known)}")
+        return curation.batches(path, columns) if curation else read_batches(path, columns)
+
+    def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
+        """The table, some rows at a time."""
+        return (batch for _, batch in self.numbered_batches(columns))
 
     def table(self, columns: Sequence[str] | None = None) -> pa.Table:
         """One row for each input record, in input order."""
-        if curation := self._curation(columns):
-            return pa.Table.from_batches(self._batches(columns, curation))
-        return parquet.ParquetFile(self.folder / TABLE).read(columns)
+        return pa.Table.from_batches(self.batches(columns))
 
-    def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
-        """The same table, some rows at a time."""
-        return self._batches(columns, self._curation(columns))
+    def mapped_ids(self) -> pa.ChunkedArray:
+        return mapped(self.batches(["id"]), "id")
 
     @property
     def components(self) -> list[Component]:
-        if curation := self._curation():
-            return curation.components(self.table(["length", "gc", "coding_density"]))
-        return self.summary.components
+        curation = self._curation()
+        return curation.components(self.folder / TABLE) if curation else self.summary.components
 
     def kmer_counts(self) -> Array:
         """Sequences by k-mers, mapped from disk."""
@@ -92,9 +85,9 @@ class Run:
 
     def extract(self, out: str | Path, *, inputs: Sequence[str | Path] = (), **criteria: Any) -> "Extracted":
         """Write the selected records to one file. `inputs` says where the run's inputs have moved."""
-        from cosift.api.extraction import extract
+        from cosift.api.extraction import extract, only
 
-        return extract(self, np.where(self.select(**criteria), 0, -1), [Path(out)], inputs)[0]
+        return extract(self, only(self.select(**criteria)), [Path(out)], inputs)[0]
 
     def split(
         self, out: str | Path, *, inputs: Sequence[str | Path] = (), suffix: str | None = None, **criteria: Any
@@ -102,14 +95,25 @@ class Run:
         """Write the selected records, or all, to a file for each component in the folder `out`, in one pass."""
         from cosift.api.extraction import default_suffix, extract
 
-        names = [*(component.name for component in self.components), UNASSIGNED]
-        component_of = pc.index_in(self.table(["component"])["component"], pa.array(names)).to_numpy()
-        destination = np.where(self.select(**criteria), component_of, -1)
-        used = np.unique(destination[destination >= 0])
         if Path(out).is_file():
             raise UsageError(f"{out}: is a file, but the components need a folder")
-        paths = [Path(out) / f"{names[number]}.{(suffix or default_suffix(self)).lstrip('.')}" for number in used]
-        return extract(self, np.where(destination < 0, -1, np.searchsorted(used, destination)), paths, inputs)
+        chosen, destination = self.select(**criteria), np.full(self.summary.sequences, -1, np.int32)
+        number_of: dict[str, int] = {}
+        for rows, batch in self.numbered_batches(["component"]):
+            own = batch["component"].filter(chosen[rows]).dictionary_encode()
+            numbers = [number_of.setdefault(name, len(number_of)) for name in own.dictionary.to_pylist()]
+            destination[rows][chosen[rows]] = np.array(numbers, np.int32)[own.indices.to_numpy()]
+        paths = [Path(out) / f"{name}.{(suffix or default_suffix(self)).lstrip('.')}" for name in number_of]
+        return sorted(extract(self, destination, paths, inputs), key=lambda part: -part.bases)
+
+
+def _check_table(path: Path, summary: Summary) -> None:
+    try:
+        rows = parquet.read_metadata(path).num_rows
+    except pa.ArrowInvalid as error:
+        raise CosiftError(f"{path}: damaged or truncated: {error}") from error
+    if rows != summary.sequences:
+        raise CosiftError(f"{path}: has {rows:,} rows, but {SUMMARY} describes {summary.sequences:,} sequences")
 
 
 def open_run(folder: str | Path, *, automatic: bool = False) -> Run:
@@ -121,6 +125,8 @@ def open_run(folder: str | Path, *, automatic: bool = False) -> Run:
         content = json.loads(path.read_bytes())
         if content["format_version"] > FORMAT_VERSION:
             raise CosiftError(f"{path}: has format {content['format_version']}; upgrade cosift to read it")
-        return Run(Path(folder), Summary.model_validate(content), automatic)
+        summary = Summary.model_validate(content)
     except (ValueError, KeyError, TypeError) as error:
         raise CosiftError(f"{path}: not a cosift summary: {str(error).splitlines()[0]}") from error
+    _check_table(Path(folder) / TABLE, summary)
+    return Run(Path(folder), summary, automatic)

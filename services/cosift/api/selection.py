@@ -3,6 +3,9 @@
 import logging
 import math
 import re
+from collections.abc import Callable, Collection
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -13,12 +16,16 @@ if TYPE_CHECKING:
     from cosift.api.results import Run
     from cosift.core.arrays import Array
 
+_RANGES = ("x", "y", "coverage", "confidence", "length", "gc", "coding_density")
+
 
 def _range(value: Any) -> Any:
     if isinstance(value, str):
         if value.count(":") != 1:
             raise ValueError("expected LOW:HIGH, where either may be left out")
         value = [bound.strip() or None for bound in value.split(":")]
+    if not isinstance(value, Collection) or len(value) != 2:
+        raise ValueError("expected a pair of bounds, where either may be None")
     low, high = (
         default if bound is None else float(bound) for bound, default in zip(value, (-math.inf, math.inf), strict=True)
     )
@@ -57,30 +64,53 @@ class Selection(Params):
     ids: File | None = Field(None, description="File of ids, one to a line.")
     invert: bool = Field(False, description="Take the sequences that the other options leave out.")
 
-    def apply(self, run: "Run") -> "Array":
-        import numpy as np
+    def _tests(self, run: "Run") -> dict[str, Callable[[Any], "Array"]]:
+        """For each column that has a criterion, which of some of its values meet it."""
         import pyarrow as pa
         import pyarrow.compute as pc
 
-        from cosift.api.saved import load_selection
-        from cosift.core.tables import read_keyed_table
+        def in_range(bounds: tuple[float, float], values: pa.Array) -> "Array":
+            return within(values.to_numpy(zero_copy_only=False), *bounds)
 
-        selected = np.ones(run.summary.sequences, bool)
+        def in_components(names: list[str], values: pa.Array) -> "Array":
+            return pc.is_in(values, pa.array(names)).to_numpy(zero_copy_only=False)
+
+        def in_taxa(values: pa.Array) -> "Array":
+            ranks, encoded = "|".join(re.escape(name.strip()) for name in self.taxon), values.dictionary_encode()
+            matches = pc.match_substring_regex(encoded.dictionary, f"(^|;)({ranks})(;|$)", ignore_case=True)
+            return matches.take(encoded.indices).fill_null(False).to_numpy(zero_copy_only=False)
+
+        tests: dict[str, Callable[[Any], Array]] = {
+            name: partial(in_range, bounds) for name in _RANGES if (bounds := getattr(self, name))
+        }
         if self.component:
-            names = pa.array(run.component_names(self.component))
-            selected &= pc.is_in(run.table(["component"])["component"], names).to_numpy()
+            tests["component"] = partial(in_components, run.component_names(self.component))
         if self.taxon:
-            ranks = "|".join(re.escape(name.strip()) for name in self.taxon)
-            matches = pc.match_substring_regex(run.table(["taxon"])["taxon"], f"(^|;)({ranks})(;|$)", ignore_case=True)
-            selected &= matches.fill_null(False).to_numpy()
-        if self.selection:
-            selected &= load_selection(run, self.selection)
-        for column in ("x", "y", "coverage", "confidence", "length", "gc", "coding_density"):
-            if bounds := getattr(self, column):
-                selected &= within(run.table([column])[column].to_numpy(), *bounds)
+            tests["taxon"] = in_taxa
+        return tests
+
+    def apply(self, run: "Run") -> "Array":
+        import numpy as np
+
+        from cosift.api.saved import load_selection
+
+        selected = load_selection(run, self.selection) if self.selection else np.ones(run.summary.sequences, bool)
+        if tests := self._tests(run):
+            for rows, batch in run.numbered_batches(list(tests)):
+                for column, test in tests.items():
+                    selected[rows] &= test(batch[column])
         if self.ids:
-            table = read_keyed_table(self.ids, run.table(["id"])["id"])
-            selected &= np.bincount(table.positions, minlength=len(selected)) > 0
-            for warning in table.warnings:
-                logging.getLogger("cosift").warning("%s", warning)
-        return ~selected if self.invert else selected
+            selected &= _listed(run, self.ids)
+        return np.logical_not(selected, out=selected) if self.invert else selected
+
+
+def _listed(run: "Run", path: Path) -> "Array":
+    import numpy as np
+
+    from cosift.core.tables import read_keyed_table
+
+    table, is_listed = read_keyed_table(path, run.mapped_ids()), np.zeros(run.summary.sequences, bool)
+    is_listed[table.positions] = True
+    for warning in table.warnings:
+        logging.getLogger("cosift").warning("%s", warning)
+    return is_listed

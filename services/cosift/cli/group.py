@@ -10,6 +10,10 @@ from cosift.version import __version__
 logger = logging.getLogger("cosift")
 PATH = click.Path(path_type=Path)
 folder_argument = click.argument("folder", type=PATH)
+inputs_option = click.option(
+    "--input", "inputs", multiple=True, type=PATH, metavar="FILE", help="Where the run's inputs are now, in order."
+)
+automatic_option = click.option("--automatic", is_flag=True, help="Ignore the edits made in the explorer.")
 threads_option = click.option("-t", "--threads", type=int, metavar="N", help="Default: all cores.")
 quiet_option = click.option("-q", "--quiet", is_flag=True, help="Log only warnings and errors.")
 

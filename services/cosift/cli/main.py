@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import click
 
 from cosift.cli import commands
+from cosift.cli.caches import provide_caches
 from cosift.cli.group import cosift
 from cosift.core.errors import CosiftError, UsageError
 
@@ -44,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         logger.error("%s%s", f"{error.filename}: " if error.filename else "", error.strerror or error)
         return 1
     except ModuleNotFoundError as error:
-        logger.error("%s is not installed; install cosift with its `all` extra", error.name)
+        logger.error('not installed: %s. Run: pip install "cosift[all]"', error.name)
         return 1
     finally:
         logger.removeHandler(handler)
@@ -54,6 +55,7 @@ def console() -> None:
     # Threads come from cosift's own pool. Libraries read these as they load, and would each start another.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = "1"
+    provide_caches()
     status = main()
     # Collecting the objects of every loaded library at exit takes most of a second, and gains nothing.
     gc.freeze()

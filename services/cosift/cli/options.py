@@ -1,31 +1,44 @@
 """Command-line options made from parameter models."""
 
 from collections.abc import Callable, Container
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import click
 from pydantic.fields import FieldInfo
 
-from cosift.core.params import Params, option_name
+from cosift.api.selection import Range
+from cosift.core.params import Params, Size, option_name
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
-def _metavar(name: str, kind: Any) -> str:
-    if kind in (int, int | None, float):
-        return "SIZE" if name == "memory" else "X" if kind is float else "N"
-    clues = {"Path": "FILE", "Literal": "BINS", "allow_inf_nan": "LOW:HIGH", "float": "X"}
-    return next((metavar for clue, metavar in clues.items() if clue in str(kind)), "NAME")
+# The first that a field's type is made of. Plain choices are listed instead, so a Literal is a scheme or edges.
+_METAVARS = {Path: "FILE", Literal: "BINS", float: "X", int: "N"}
 
 
-def _shown(name: str, default: Any) -> str:
-    return (
-        f"{default >> 30}G"
-        if name == "memory"
-        else " ".join(map(str, default))
-        if isinstance(default, tuple)
-        else default
-    )
+def _parts(kind: Any) -> set[Any]:
+    """The type and all that it is made of."""
+    inner = get_args(kind)[:1] if get_origin(kind) is Annotated else get_args(kind)
+    return {get_origin(kind) or kind}.union(*map(_parts, inner))
+
+
+def _is_size(field: FieldInfo) -> bool:
+    return get_args(Size)[1] in field.metadata
+
+
+def _metavar(field: FieldInfo) -> str:
+    if _is_size(field):
+        return "SIZE"
+    if Range in get_args(field.annotation):
+        return "LOW:HIGH"
+    return next((metavar for kind, metavar in _METAVARS.items() if kind in _parts(field.annotation)), "NAME")
+
+
+def _shown_default(field: FieldInfo) -> str:
+    if _is_size(field):
+        return f"{field.default / 2**30:g}G"
+    return " ".join(map(str, field.default)) if isinstance(field.default, tuple) else str(field.default)
 
 
 def _option(name: str, field: FieldInfo) -> Callable[[_Command], _Command]:
@@ -34,10 +47,11 @@ def _option(name: str, field: FieldInfo) -> Callable[[_Command], _Command]:
     if kind is bool:
         return click.option(f"{flag}/--no-{flag[2:]}" if field.default else flag, is_flag=True, default=None, help=text)
     if field.default not in (None, ()):
-        text += f"  [default: {_shown(name, field.default)}]"
-    if get_origin(kind) is Literal:
-        return click.option(flag, type=click.Choice(get_args(kind), case_sensitive=False), help=text)
-    return click.option(flag, multiple=get_origin(kind) is tuple, metavar=_metavar(name, kind), help=text)
+        text += f"  [default: {_shown_default(field)}]"
+    multiple = get_origin(kind) is tuple
+    if get_origin(item := get_args(kind)[0] if multiple else kind) is Literal:
+        return click.option(flag, multiple=multiple, type=click.Choice(get_args(item), case_sensitive=False), help=text)
+    return click.option(flag, multiple=multiple, metavar=_metavar(field), help=text)
 
 
 def options_from(model: type[Params], without: Container[str] = ()) -> Callable[[_Command], _Command]:

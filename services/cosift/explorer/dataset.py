@@ -8,7 +8,7 @@ import pyarrow as pa
 import xxhash
 from pyarrow import parquet
 
-from cosift.api.columns import codes_of, read_codes
+from cosift.api.columns import codes_of, count_codes, numbers_of, read_batches
 from cosift.api.curation import AUTOMATIC, CURATED_COLUMNS
 from cosift.api.edits import StaleEditsError, edits_path, replay, unedited
 from cosift.api.results import Run, open_run
@@ -16,6 +16,7 @@ from cosift.core.arrays import Array
 from cosift.core.errors import UsageError, quoted
 from cosift.core.results import SUMMARY, TABLE, UNASSIGNED, Component
 from cosift.explorer import maps
+from cosift.explorer.capacity import refuse_too_many
 from cosift.explorer.memo import Memo
 from cosift.explorer.views import Axis
 
@@ -33,12 +34,14 @@ class Categories:
 
     @classmethod
     def of(cls, names: list[str], codes: Array, rest: int) -> "Categories":
-        return cls(names, codes, np.bincount(codes, minlength=len(names)), rest)
+        return cls(names, codes, count_codes(codes, len(names)), rest)
 
     @classmethod
     def with_rest(cls, names: list[str], codes: Array, rest: str) -> "Categories":
         """From codes in which -1 means no value."""
-        return cls.of([*names, rest], np.where(codes < 0, len(names), codes).astype(np.int32), len(names))
+        return cls.of(
+            [*names, rest], np.where(codes < 0, np.int32(len(names)), codes.astype(np.int32, copy=False)), len(names)
+        )
 
 
 def stamp_of(*paths: Path) -> str:
@@ -66,6 +69,7 @@ class Dataset:
         self.revision, self._table_stamp = revision_of(folder), stamp_of(folder / TABLE)
         self.run: Run = open_run(folder)
         self.size = self.run.summary.sequences
+        refuse_too_many(self.size)
         self.is_assembly = self.run.summary.kind == "assembly"
         self.stale_edits: str | None = None
         try:
@@ -100,7 +104,7 @@ class Dataset:
 
     @property
     def ids(self) -> pa.ChunkedArray:
-        return self.fixed.get("id", lambda: self.run.table(["id"])["id"])
+        return self.fixed.get("id", self.run.mapped_ids)
 
     def numbers(self, name: str) -> Array:
         """In the table's own type, with NaN for a missing value."""
@@ -109,11 +113,7 @@ class Dataset:
         if name not in self._numeric:
             raise UsageError(f"this run has no numbers in {quoted(name)}")
 
-        def load() -> Array:
-            column = self.run.table([name])[name]
-            return np.require((column.cast(pa.int8()) if column.type == pa.bool_() else column).to_numpy(), None, "W")
-
-        return self._memo(name).get(name, load)
+        return self._memo(name).get(name, lambda: numbers_of(self.run.numbered_batches([name]), self.size))
 
     def along(self, axis: Axis) -> Array:
         """Coordinates, as float32. On a log axis, zero is drawn a little below the smallest positive value."""
@@ -148,10 +148,11 @@ class Dataset:
             whole, depth = self.categories("taxon"), int(name.partition(":")[2])
             cut = [";".join(lineage.split(";")[:depth]) for lineage in whole.names[:-1]]
             names, code_of = np.unique(np.array(cut, object), return_inverse=True)
-            return Categories.with_rest(list(names), np.append(code_of, -1)[whole.codes], whole.names[-1])
-        if self._is_edited(name):
-            batches = self.run.batches([name])
-            found = codes_of(pa.chunked_array([batch[name].dictionary_encode() for batch in batches]))
-        else:
-            found = read_codes(self.run.folder / TABLE, name)
-        return Categories.with_rest(*found, "none")
+            return Categories.with_rest(
+                list(names), np.append(code_of, -1).astype(np.int32)[whole.codes], whole.names[-1]
+            )
+        is_edited = self._is_edited(name)
+        batches = (
+            self.run.numbered_batches([name]) if is_edited else read_batches(self.run.folder / TABLE, [name], True)
+        )
+        return Categories.with_rest(*codes_of(batches, self.size), "none")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from cosift.api.lookup import has_qualities
+from cosift.api.inputs import has_qualities
 from cosift.api.saved import saved_names
 from cosift.explorer import maps
 from cosift.explorer.dataset import Dataset

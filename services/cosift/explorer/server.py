@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import signal
 import socket
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -11,8 +10,10 @@ from tempfile import TemporaryDirectory
 
 import uvicorn
 
+from cosift.api.results import open_run
 from cosift.core.errors import CosiftError
 from cosift.explorer.app import create_app
+from cosift.explorer.capacity import refuse_too_many
 from cosift.explorer.guards import BehindToken
 from cosift.explorer.processes import Processes
 from cosift.explorer.settings import NCBI_URL, Settings
@@ -32,17 +33,11 @@ def _listen(port: int) -> socket.socket:
     return listener
 
 
-def _end_as_on_an_interrupt() -> None:
-    """uvicorn raises a signal again once it has stopped; by default these would skip the removal of scratch."""
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(ending) is not signal.SIG_IGN:
-            signal.signal(ending, signal.default_int_handler)
-
-
 def serve(
     folder: Path, port: int, inputs: tuple[Path, ...], ncbi: bool, read_only: bool, announce: Callable[[str, int], None]
 ) -> None:
     """Serve until interrupted. `announce` gets the address, token included, and the port."""
+    refuse_too_many(open_run(folder).summary.sequences)
     token = secrets.token_urlsafe(24)
     with _listen(port) as listener, TemporaryDirectory(prefix="cosift-") as scratch, closing(Processes()) as processes:
         settings = Settings(Path(scratch), processes.submit, inputs, None, NCBI_URL if ncbi else None, True, read_only)
@@ -52,6 +47,5 @@ def serve(
         )
         port = listener.getsockname()[1]
         with suppress(KeyboardInterrupt):
-            _end_as_on_an_interrupt()
             announce(f"http://{_LOOPBACK}:{port}/{token}/", port)
             uvicorn.Server(config).run([listener])

@@ -1,24 +1,23 @@
 """Carrying out a task, outside the web process."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from filelock import FileLock
-from xopen import xopen
 
-from cosift.api.export import write_text_table
-from cosift.api.extraction import extract
-from cosift.api.lookup import bases_of
+from cosift.api.export import write_ids, write_text_table
+from cosift.api.extraction import extract, only
+from cosift.api.lookup import Wanted, bases_of
 from cosift.api.results import Run, open_run
 from cosift.api.stored import unpack_rows
+from cosift.api.writing import writers
 from cosift.core.arrays import Array
 from cosift.core.errors import CosiftError
-from cosift.core.files import whole_file
 from cosift.explorer import maps, tasks
 from cosift.explorer.tasks import Download, Embedding, Lookup, Order, SpotCheck
 
@@ -27,36 +26,29 @@ _LONGEST_SEARCHED = 10_000
 _HITS_SHOWN = 5
 
 
-@dataclass(frozen=True)
-class _Part(Run):
-    """A run whose batches hold the chosen rows alone."""
-
-    chosen: Array = field(kw_only=True)
-
-    def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
-        first = 0
-        for batch in super().batches(columns):
-            own, first = self.chosen[first : first + len(batch)], first + len(batch)
-            if own.any():
-                yield batch.filter(own)
-
-    def ids(self) -> Iterator[str]:
-        return (name for batch in self.batches(["id"]) for name in batch["id"].to_pylist())
-
-    def bases(self, moved: Sequence[Path]) -> dict[str, str]:
-        return bases_of(self, dict(zip(np.flatnonzero(self.chosen).tolist(), self.ids(), strict=True)), moved)
+def _chosen_batches(run: Run, chosen: Array, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
+    return (batch.filter(chosen[rows]) for rows, batch in run.numbered_batches(columns))
 
 
-def _download(part: _Part, order: Order, work: Download, folder: Path) -> dict[str, Any]:
+def _wanted(run: Run, chosen: Array, most: int, from_middle: bool) -> list[Wanted]:
+    records = (record for batch in _chosen_batches(run, chosen, ["id", "length"]) for record in batch.to_pylist())
+    wanted = []
+    for row, record in zip(np.flatnonzero(chosen).tolist(), records, strict=False):
+        start = max(record["length"] - most, 0) // 2 if from_middle else 0
+        wanted.append(Wanted(row, record["id"], record["length"], start, start + most))
+    return wanted
+
+
+def _download(run: Run, chosen: Array, order: Order, work: Download, folder: Path) -> dict[str, Any]:
     path = folder / f"selection.{'ids.txt' if work.format == 'ids' else work.format}{'.gz' * work.compressed}"
     if work.format in ("fasta", "fastq"):
-        extract(part, np.where(part.chosen, 0, -1), [path], order.moved)
+        extract(run, only(chosen), [path], order.moved)
     else:
-        with whole_file(path) as partial, xopen(partial, "wb", threads=0) as out:
+        with writers([path]) as [write]:
             if work.format == "csv":
-                write_text_table(part, out, for_spreadsheets=True)
+                write_text_table(_chosen_batches(run, chosen), write, for_spreadsheets=True)
             else:
-                out.writelines(f"{name}\n".encode() for name in part.ids())
+                write_ids(_chosen_batches(run, chosen, ["id"]), write)
     return {"file": path.name}
 
 
@@ -72,15 +64,11 @@ def _search(sequences: dict[str, str], run: Run, order: Order, work: SpotCheck) 
     return search_ncbi(sequences, order.ncbi_url)
 
 
-def _spot_check(part: _Part, order: Order, work: SpotCheck) -> dict[str, Any]:
-    """Of a long sequence, the middle is searched."""
-    pieces = {
-        name: bases[max(len(bases) - _LONGEST_SEARCHED, 0) // 2 :][:_LONGEST_SEARCHED]
-        for name, bases in part.bases(order.moved).items()
-    }
+def _spot_check(run: Run, chosen: Array, order: Order, work: SpotCheck) -> dict[str, Any]:
+    pieces = bases_of(run, _wanted(run, chosen, _LONGEST_SEARCHED, from_middle=True), order.moved)
     if not any(pieces.values()):
         raise CosiftError("the chosen sequences have no bases to search")
-    hits = _search({name: piece for name, piece in pieces.items() if piece}, part, order, work)
+    hits = _search({name: piece for name, piece in pieces.items() if piece}, run, order, work)
     return {
         "queries": [
             {"id": name, "searched": len(piece), "hits": [hit for hit in hits if hit["query"] == name][:_HITS_SHOWN]}
@@ -91,21 +79,21 @@ def _spot_check(part: _Part, order: Order, work: SpotCheck) -> dict[str, Any]:
 
 def _carry_out(task: Path) -> dict[str, Any]:
     order = Order.model_validate_json((task / tasks.ORDER).read_bytes())
-    run = open_run(order.folder)
+    run = open_run(order.folder, automatic=order.automatic)
     order = Order.read(task / tasks.ORDER, run.summary)
-    part = _Part(run.folder, run.summary, order.automatic, chosen=unpack_rows(order.rows, run.summary.sequences, task))
+    chosen = unpack_rows(order.rows, run.summary.sequences, task)
     match work := order.work:
         case Download():
-            return _download(part, order, work, task / tasks.FILES)
+            return _download(run, chosen, order, work, task / tasks.FILES)
         case Lookup():
-            [(name, bases)] = part.bases(order.moved).items()
-            return {"id": name, "length": len(bases), "bases": bases[:_LONGEST_SHOWN]}
+            [wanted] = _wanted(run, chosen, _LONGEST_SHOWN, from_middle=False)
+            return {"id": wanted.id, "length": wanted.length, "bases": bases_of(run, [wanted], order.moved)[wanted.id]}
         case SpotCheck():
-            return _spot_check(part, order, work)
+            return _spot_check(run, chosen, order, work)
         case Embedding():
             from cosift.explorer.embedding import embed
 
-            rows, points = embed(run, np.flatnonzero(part.chosen), work)
+            rows, points = embed(run, np.flatnonzero(chosen), work)
             maps.save_map(run, work.name, rows, points)
             return {"name": work.name, "sequences": len(rows)}
 
@@ -122,7 +110,7 @@ def perform(task: Path) -> None:
         except (CosiftError, OSError) as error:
             tasks.fail(task, str(error))
         except ModuleNotFoundError as error:
-            tasks.fail(task, f"{error.name} is not installed; install cosift with its `all` extra")
+            tasks.fail(task, f'not installed: {error.name}. Run: pip install "cosift[all]"')
         except Exception:
             tasks.fail(task, "the task failed unexpectedly; the cause is in the server's log")
             raise

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import click
 
-from cosift.cli.group import PATH, cosift, folder_argument, logger
+from cosift.cli.group import cosift, folder_argument, inputs_option, logger
+from cosift.cli.signals import ended_as_by_an_interrupt
 
 
 def _announce(address: str, port: int) -> None:
@@ -14,16 +15,15 @@ def _announce(address: str, port: int) -> None:
 @cosift.command()
 @folder_argument
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free port.")
-@click.option(
-    "--input", "inputs", multiple=True, type=PATH, metavar="FILE", help="Where the run's inputs are now, in order."
-)
+@inputs_option
 @click.option("--no-ncbi", is_flag=True, help="Do not offer spot checks at NCBI.")
 @click.option("--read-only", is_flag=True, help="Write nothing to the run folder.")
+@ended_as_by_an_interrupt()
 def explore(folder: Path, port: int, inputs: tuple[Path, ...], no_ncbi: bool, read_only: bool) -> None:
     """Look at, select from and edit a run in a browser."""
-    from cosift.api.results import open_run
+    from cosift.api.extras import require_extras
 
-    open_run(folder)
+    require_extras(["explorer"])
     from cosift.explorer.server import serve
 
     serve(folder, port, inputs, not no_ncbi, read_only, _announce)

@@ -4,8 +4,9 @@ from typing import Any
 import click
 
 from cosift.api.selection import Selection
-from cosift.cli.group import PATH, cosift, folder_argument, logger
+from cosift.cli.group import PATH, automatic_option, cosift, folder_argument, inputs_option, logger
 from cosift.cli.options import given, options_from
+from cosift.cli.signals import ended_as_by_an_interrupt
 from cosift.core.errors import UsageError
 
 
@@ -22,10 +23,9 @@ from cosift.core.errors import UsageError
 @options_from(Selection)
 @click.option("--split", is_flag=True, help="Write a file for each component into the folder OUT.")
 @click.option("--suffix", metavar="SUFFIX", help="Of the files of --split, such as fasta.gz. Default: as the inputs.")
-@click.option(
-    "--input", "inputs", multiple=True, type=PATH, metavar="FILE", help="Where the run's inputs are now, in order."
-)
-@click.option("--automatic", is_flag=True, help="Ignore the edits made in the explorer.")
+@inputs_option
+@automatic_option
+@ended_as_by_an_interrupt()
 def extract(
     folder: Path, out: Path, split: bool, suffix: str | None, inputs: tuple[Path, ...], automatic: bool, **criteria: Any
 ) -> None:
@@ -35,6 +35,8 @@ def extract(
     criteria = given(criteria)
     if not split and not criteria.keys() - {"invert"}:
         raise UsageError("say what to extract, such as --component host, or take every component with --split")
+    if suffix and not split:
+        raise UsageError("--suffix: goes with --split; without it, the name given to -o sets the format")
     run = open_run(folder, automatic=automatic)
     parts = (
         run.split(out, inputs=inputs, suffix=suffix, **criteria)

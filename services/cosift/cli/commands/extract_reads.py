@@ -4,8 +4,9 @@ from typing import Any
 import click
 
 from cosift.api.selection import Selection
-from cosift.cli.group import PATH, cosift, folder_argument, logger
+from cosift.cli.group import PATH, automatic_option, cosift, folder_argument, inputs_option, logger
 from cosift.cli.options import given, options_from
+from cosift.cli.signals import ended_as_by_an_interrupt
 from cosift.core.errors import UsageError
 
 
@@ -14,15 +15,20 @@ from cosift.core.errors import UsageError
 @click.option("-o", "--out", required=True, type=PATH, metavar="PREFIX", help="Of PREFIX_1, _2 and _single.fastq.gz.")
 @options_from(Selection)
 @click.option("--bam", multiple=True, type=PATH, metavar="FILE", help="Alignments to use in place of the run's reads.")
-def extract_reads(folder: Path, out: Path, bam: tuple[Path, ...], **criteria: Any) -> None:
+@inputs_option
+@automatic_option
+@ended_as_by_an_interrupt()
+def extract_reads(
+    folder: Path, out: Path, bam: tuple[Path, ...], inputs: tuple[Path, ...], automatic: bool, **criteria: Any
+) -> None:
     """Write the reads behind chosen contigs of an assembly, for reassembly."""
     from cosift.api.fragments import extract_fragments
     from cosift.api.results import open_run
 
     if not given(criteria).keys() - {"invert"}:
         raise UsageError("say which contigs, such as --component Wolbachia")
-    run = open_run(folder)
+    run = open_run(folder, automatic=automatic)
     if run.summary.kind != "assembly":
         raise UsageError(f"{folder}: is a run on reads; use cosift extract")
-    for path, count in extract_fragments(run, run.select(**given(criteria)), out, bam).items():
+    for path, count in extract_fragments(run, run.select(**given(criteria)), out, bam, inputs).items():
         logger.info("%s: %s reads", path, f"{count:,}")

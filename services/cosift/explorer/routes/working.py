@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Path
 from fastapi.responses import FileResponse
 from pydantic import Field
 
-from cosift.api.lookup import has_qualities
+from cosift.api.inputs import has_qualities
 from cosift.api.stored import checksums_of, pack_rows
 from cosift.core.arrays import Array
 from cosift.core.errors import UsageError

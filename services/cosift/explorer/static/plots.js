@@ -2,6 +2,9 @@
 
 import { compact } from "./words.js";
 
+// Bokeh takes a button held still for 0.3 s for a long press, and then ignores the drag that follows.
+Bokeh.require("core/ui_gestures").UIGestures.press_threshold = 2 ** 31 - 1;
+
 export const themed = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
 /** Ticks such as 20K. Bokeh's own custom formatter compiles code from text, which the page's policy forbids. */
