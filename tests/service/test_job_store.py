@@ -60,6 +60,27 @@ def test_stages_wait_for_their_inputs_and_show_progress(bench):
     assert bench.ours.get(f"/v1/jobs/{job}/summary").status_code == 409
 
 
+def test_a_wide_stage_is_offered_a_few_tasks_at_a_time(make_bench, database_url):
+    bench = make_bench(database_url=database_url, max_stage_tasks=3)
+    job = bench.submit()
+    for stage in ("plan", "split"):
+        bench.answer(bench.take()[0], done(stage, fan_out=20))
+    assert 'cosift_tasks{service="coding",state="queued"} 20.0' in bench.ours.get("/metrics").text
+    straggler, first = bench.take("slow")
+    bench.answer(bench.take()[0], Report(outcome="crashed"))
+    parts = [first.index]
+    while bench.queues.messages:
+        assert Counter(service for service, _ in bench.queues.messages)["coding"] <= 2
+        task, assignment = bench.take()
+        parts += [assignment.index] * (assignment.stage == "each")
+        bench.answer(task, done(assignment.stage))
+    assert sorted(parts) == list(range(20))
+    assert stage_states(bench, job)["join"] == "waiting"
+    bench.answer(straggler, done("each"), "slow")
+    bench.drain()
+    assert bench.status(job)["state"] == "succeeded"
+
+
 def test_of_many_claims_at_once_one_wins(bench):
     bench.submit()
     task = bench.queues.messages[0][1]

@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 
 from cosift.core.params import SERVICES
 from cosift.gateway.store.database import Database
-from cosift.gateway.store.tables import JobRow, TaskRow
+from cosift.gateway.store.tables import JobRow, StageRow, TaskRow
 from cosift.protocol.jobs import JobState
 
 
@@ -34,14 +34,17 @@ class Metrics(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         with self._database.read() as session:
             by_state = dict(session.execute(select(JobRow.state, func.count()).group_by(JobRow.state)).all())
-            counts = select(TaskRow.service, func.count(), func.count(TaskRow.token)).group_by(TaskRow.service)
-            by_service = {service: (total, held) for service, total, held in session.execute(counts)}
+            held = select(TaskRow.service, func.count(TaskRow.token)).group_by(TaskRow.service)
+            running = dict(session.execute(held).all())
+            # From the stages, since most tasks of a wide one have no row yet.
+            left = select(StageRow.service, func.sum(StageRow.tasks - StageRow.tasks_done)).join(JobRow)
+            left = left.where(JobRow.state == "running", StageRow.state.in_(["queued", "running"]))
+            unfinished = dict(session.execute(left.group_by(StageRow.service)).all())
         jobs = GaugeMetricFamily("cosift_jobs", "Stored jobs.", labels=["state"])
         for state in get_args(JobState):
             jobs.add_metric([state], by_state.get(state, 0))
         tasks = GaugeMetricFamily("cosift_tasks", "Unfinished tasks.", labels=["service", "state"])
         for service in SERVICES:
-            total, held = by_service.get(service, (0, 0))
-            tasks.add_metric([service, "queued"], total - held)
-            tasks.add_metric([service, "running"], held)
+            tasks.add_metric([service, "queued"], max(0, (unfinished.get(service) or 0) - running.get(service, 0)))
+            tasks.add_metric([service, "running"], running.get(service, 0))
         yield from (jobs, tasks)

@@ -72,16 +72,20 @@ class Scheduler:
         for stage in session.scalars(open_stages.order_by(StageRow.position)).all():
             if stage.state == "waiting" and unsettled.isdisjoint(stage.inputs):
                 stage.state = "queued" if stage.tasks else "done"
-                for part in range(stage.tasks or 0):
-                    task = TaskRow(
-                        id=uuid.uuid4().hex, job_id=job.id, stage=stage.name, part=part, service=stage.service
-                    )
-                    session.add(task)
-                    self.offer(session, task)
+                self._top_up(session, stage)
             if stage.state != "done":
                 unsettled.add(stage.name)
         if not unsettled:
             self.end(session, job, "succeeded")
+
+    def _top_up(self, session: Session, stage: StageRow) -> None:
+        """Offer the stage's next tasks. Few are out at once, so no query or queue grows with a sample's size."""
+        out = session.scalar(select(func.count()).where(TaskRow.job_id == stage.job_id, TaskRow.stage == stage.name))
+        end = min(stage.tasks or 0, stage.tasks_done + self._settings.max_stage_tasks)
+        for part in range(stage.tasks_done + (out or 0), end):
+            task = TaskRow(id=uuid.uuid4().hex, job_id=stage.job_id, stage=stage.name, part=part, service=stage.service)
+            session.add(task)
+            self.offer(session, task)
 
     def offer(self, session: Session, task: TaskRow) -> None:
         task.queued_at, task.token, task.progress = time.time(), None, 0
@@ -106,6 +110,8 @@ class Scheduler:
                 job.order = job.order | report.plan.model_dump(exclude={"stages"})
                 self._add_stages(session, job, report.plan.stages, first=1)
             self._advance(session, job)
+        else:
+            self._top_up(session, stage)
 
     def task_failed(self, session: Session, task: TaskRow, cause: str, may_retry: bool) -> None:
         if may_retry and task.attempts < self._settings.max_attempts:

@@ -35,6 +35,7 @@ class Settings(EnvironmentSettings):
     min_free_disk: Size = Field(1 << 30, ge=0)
     max_open_jobs: PositiveInt = 1000
     max_running_jobs: PositiveInt = 8
+    max_stage_tasks: PositiveInt = 256
     requests_per_minute: PositiveInt = 6000
     upload_hours: PositiveFloat = 24
     task_hours: PositiveFloat = 48
