@@ -201,4 +201,4 @@ class Client:
                         file.truncate()
                     file.writelines(response.iter_bytes(_BLOCK))
 
-            self._transport.patiently(fetch)
+            self._transport.patiently(fetch, headway=file.tell)

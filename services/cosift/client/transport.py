@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from time import monotonic
 from typing import Any, TypeVar
 
 import httpx
 from pydantic import ValidationError
-from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_exponential
+from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential
 
 from cosift.core.errors import CosiftError, UsageError, quoted
 from cosift.protocol.jobs import Problem
@@ -54,13 +55,16 @@ class Transport:
             base_url=url, headers={"Authorization": f"Bearer {key.strip()}"}, timeout=httpx.Timeout(120, connect=10)
         )
 
-    def patiently(self, attempt: Callable[[], _Result]) -> _Result:
-        return Retrying(
-            retry=retry_if_exception(_may_pass),
-            wait=wait_exponential(0.2, max=5),
-            stop=stop_after_delay(self.patience),
-            reraise=True,
-        )(attempt)
+    def patiently(self, attempt: Callable[[], _Result], headway: Callable[[], int] = lambda: 0) -> _Result:
+        """A transfer may run for hours before it breaks, so patience counts from the first fault at each `headway`."""
+        first_fault: dict[int, float] = {}
+
+        def is_time_to_give_up(_: RetryCallState) -> bool:
+            now = monotonic()
+            return now - first_fault.setdefault(headway(), now) >= self.patience
+
+        wait = wait_exponential(0.2, max=5)
+        return Retrying(retry=retry_if_exception(_may_pass), wait=wait, stop=is_time_to_give_up, reraise=True)(attempt)
 
     @contextmanager
     def stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
