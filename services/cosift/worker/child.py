@@ -18,6 +18,8 @@ from cosift.worker.slot import Instruction, News
 
 # A process that once grew past this is replaced, so that an idle worker holds little.
 _BLOATED_BYTES = 2 << 30
+# Mapped files count too, so each short task of a large sample may pass that, and must not cost a new process.
+_SHORTEST_LIFE_SECONDS = 60
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
@@ -45,8 +47,13 @@ def _printable(error: Exception) -> str:
     return str(error).encode(errors="replace").decode()
 
 
+def _is_bloated(age: float) -> bool:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return peak > _BLOATED_BYTES and age > _SHORTEST_LIFE_SECONDS
+
+
 def serve(channel: Connection) -> None:
-    last_news = 0.0
+    birth, last_news = time.monotonic(), 0.0
 
     def progress(fraction: float) -> None:
         nonlocal last_news
@@ -60,8 +67,8 @@ def serve(channel: Connection) -> None:
         except EOFError:
             return
         report = _attempt(instruction, progress)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        channel.send_bytes(News(report=report, is_bloated=peak > _BLOATED_BYTES).model_dump_json().encode())
+        news = News(report=report, is_bloated=_is_bloated(time.monotonic() - birth))
+        channel.send_bytes(news.model_dump_json().encode())
 
 
 if __name__ == "__main__":

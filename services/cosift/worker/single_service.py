@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
+from cosift.core.arrays import Array, batches
 from cosift.core.params import Params
 from cosift.core.results import TABLE, UNASSIGNED
 from cosift.core.sample import ids_of
@@ -24,21 +25,36 @@ def graph_of_service(stages: list[Stage], service: str) -> list[Stage]:
     return needed_for([*stages, results], {results.name})
 
 
-def write_results(task: Task, _: Params) -> None:
-    """The columns of the full table that this service gives, and its stages' small results."""
-    columns = {"id": ids_of(task), "length": task["catalogue"].array("length")}
-    for output in task.inputs.values():
-        for name in _MEASURES:
-            if (output.part() / f"{name}.npy").exists():
-                kind = np.float64 if name == "coverage" else np.float32
-                columns[name] = pa.array(output.column(name).astype(kind), from_pandas=True)
+def _write_table(task: Task) -> None:
+    """The columns of the full table that this service gives."""
+    ids, length = ids_of(task), task["catalogue"].array("length")
+    measures = {
+        name: output.column(name).astype(np.float64 if name == "coverage" else np.float32, copy=False)
+        for output in task.inputs.values()
+        for name in _MEASURES
+        if (output.part() / f"{name}.npy").exists()
+    }
+    # Each with the names that its codes stand for; code -1 takes the last.
+    coded: dict[str, tuple[Array, list[str | None]]] = {}
     if naming := task.inputs.get("naming"):
-        names = [component["name"] for component in naming.facts["components"]]
-        columns["component"] = np.array([*names, UNASSIGNED], object)[task["components"].array("component_of")]
-        columns["taxon"] = pa.array(
-            np.array([*naming.facts["taxa"], None], object)[naming.array("taxon_of")], pa.string()
-        )
-    parquet.write_table(pa.table(columns), task.published(TABLE), compression="zstd")
+        components = [component["name"] for component in naming.facts["components"]]
+        coded["component"] = task["components"].array("component_of"), [*components, UNASSIGNED]
+        coded["taxon"] = naming.array("taxon_of"), [*naming.facts["taxa"], None]
+
+    def table_of(rows: slice) -> pa.Table:
+        cells = {"id": ids[rows], "length": length[rows]}
+        cells |= {name: pa.array(values[rows], from_pandas=True) for name, values in measures.items()}
+        cells |= {name: pa.array(of, pa.string()).take(codes[rows] % len(of)) for name, (codes, of) in coded.items()}
+        return pa.table(cells)
+
+    with parquet.ParquetWriter(task.published(TABLE), table_of(slice(1)).schema, compression="zstd") as writer:
+        for rows in batches(len(ids), 64):
+            writer.write_table(table_of(rows))
+
+
+def write_results(task: Task, _: Params) -> None:
+    """The service's table, and its stages' small results."""
+    _write_table(task)
     findings = {
         name: output.facts
         for name, output in task.inputs.items()
