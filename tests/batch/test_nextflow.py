@@ -200,6 +200,24 @@ def test_a_killed_task_is_retried_with_more_and_a_stale_result_is_set_aside(next
     assert [path.read_text() for path in nextflow.results.glob("superseded/*/always/*")] == ["of an earlier batch"]
 
 
+@BOTH_ENGINES
+def test_requests_grow_with_a_sample_and_containers_see_the_whole_work_folder(nextflow, few_reads):
+    """No sample's task runs, and no container: this reads what the engine prepared for them."""
+    with few_reads.open("r+b") as file:
+        file.truncate(250 << 30)  # Sparse, so it takes no room.
+    (nextflow.folder / "samples.csv").write_text(f"sample,sequences,kind\nbig,{few_reads},reads\n")
+    (nextflow.folder / "dry.config").write_text(
+        "executor.memory = '1 TB'\nprocess { withName: START { container = 'image'; beforeScript = 'exit 1' } }\n"
+        "process { withLabel: process_single { container = null } }"
+    )
+    arguments = "-c", "dry.config", "--input", "samples.csv", "--container", "image", "--memory", "3G"
+    nextflow.run("-profile", "standalone,podman", *arguments, status=1)
+    (start,) = [task for task in nextflow.trace if task["step"] == "START"]
+    assert (start["memory"], start["time"]) == ("7 GB", "14h")
+    work = nextflow.folder / "work"
+    assert f" -v {work}:{work} " in (Path(start["workdir"]) / ".command.run").read_text()
+
+
 def test_a_faulty_sheet_stops_the_batch_before_any_work(nextflow, few_reads):
     (nextflow.folder / "samples.csv").write_text(f"sample,sequences,kind\na,{few_reads}\nb,gone.fq\nc,{few_reads},x\n")
     said = nextflow.run("-profile", "standalone", "--input", "samples.csv", status=1)

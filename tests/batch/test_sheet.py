@@ -56,7 +56,7 @@ def test_rows_that_share_a_sample_are_its_files(plan, tmp_path):
         "Plate 4,,\n,,\n" + CLEAN.replace("\n", ",,\n") + ",,,,\n",
         CLEAN.replace("sample,sequences,target", " Sample , SEQUENCES,Target "),
         CLEAN + "sample,sequences,target\n001,a.fa,wolbachia\n",
-        '"","target","sequences","sample"\n"1","Wolbachia","a.fa","001"\n"2","","b.fa","001"\n"3","","c.fa","tick 7"',
+        '"","target","sequences","sample"\n"1","Wolbachia","a.fa","001"\n"2","","b.fa","001"\n"3",NA,"c.fa","tick 7"',
     ],
     ids=["excel", "mac", "semicolons", "tabs", "pasted", "title", "headings", "joined", "from_r"],
 )
@@ -127,6 +127,30 @@ def test_an_assemblys_files_gather_over_rows_and_must_suit_its_kind(cli, sheet, 
     assert "row 3, column bam: --bam is for assemblies" in cli("check-sheet", unsuited, status=1).err
 
 
+def test_every_source_of_depth_and_links_has_a_column(plan, tmp_path):
+    text = "sample,sequences,Mates 2,Mates 1,reads,depth,gfa,hic\nx,a.fa,b.fa,a.fa,a.fa,b.fa\n"
+    text += "x,,a.fa,c.fa,,b.fa,c.fa,a.fa\n"
+    (sample,) = plan(text, memory="3G")["samples"]
+    a, b, c = (str(tmp_path / f"{name}.fa") for name in "abc")
+    files = {"inputs": [a], "mates": [a, b, c, a], "reads": [a], "depth": b, "gfa": c, "hic": [a]}
+    assert sample["job"] == files | {"memory": "3G"}
+    assert (sample["file_bytes"], sample["extra_memory"]) == (9 * 8, 1 << 30)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("mates_1,mates_2\nx,a.fa,b.fa\nx,,,c.fa", "row 2, column mates_2: is empty"),
+        ("mates_1,mates_2\nx,a.fa,a.fa,b.fa\nx,,a.fa,c.fa", "row 3, column mates_1: is empty or repeats"),
+        ("mates\nx,a.fa,b.fa", "if this is mates_1 or mates_2"),
+        ("gfa\nx,a.fa,b.fa\nx,,c.fa", "row 3, column gfa: a sample takes one such file, and row 2"),
+        ("kind,mates_1,mates_2\nx,a.fa,reads,b.fa,c.fa", "row 2, column mates_1: --mates is for assemblies"),
+    ],
+)
+def test_files_that_do_not_go_together_are_refused(cli, sheet, text, cause):
+    assert cause in cli("check-sheet", sheet("sample,sequences," + text), status=1).err
+
+
 def test_unused_columns_and_shared_files_only_warn(plan):
     warnings = plan("sample,sequences,Collected by\nx,a.fa,me\ny,a.fa\n", config_profile_name="site")["warnings"]
     for warning, part in zip(warnings, ["config_profile_name", "'Collected by'", "row 3: the same seq"], strict=True):
@@ -165,6 +189,7 @@ def test_arguments_and_job_say_the_same(plan, tmp_path):
         ({"epoch": 3}, "did you mean --epochs?"),
         ({"epochs": 0}, "--epochs: Input should be greater"),
         ({"inputs": "a.fa"}, "belongs to one sample"),
+        ({"gfa": "a.fa"}, "belongs to one sample"),
         ([1], "not a JSON object"),
     ],
 )

@@ -6,9 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cosift
+from cosift.core.errors import CosiftError
+from cosift.core.params import SeedParams
+from cosift.core.stage import Stage
+from cosift.pipeline.folder import RunFolder
 from cosift.pipeline.graph import build_graph
+from cosift.pipeline.job import Job
 from cosift.pipeline.params import RunParams
-from cosift.pipeline.steps import parse_part, share_out, spell_part
+from cosift.pipeline.steps import advance, parse_part, run_part, share_out, spell_part
 
 
 def write_job(folder, reads, **options):
@@ -24,26 +29,76 @@ def content_of(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def done_in(folder):
+    """The stages and tasks that a step did itself, and did not link to."""
+    tasks = [path for path in folder.glob(".cosift/stages/*/*") if path.resolve() == path]
+    return [(path.parent.name.rpartition("-")[0], int(path.name)) for path in tasks]
+
+
 def test_steps_give_the_run_and_do_each_task_once(cli, sample, finished, tmp_path):
-    job, earlier = write_job(tmp_path, sample.reads), []
+    job, steps, earlier = write_job(tmp_path, sample.reads), [], []
     while True:
-        out = tmp_path / f"step{len(earlier)}"
+        out = tmp_path / f"step{len(steps)}"
         parts = cli("stage", "advance", job, "-o", out, "--tasks-per-part", 2, *from_options(earlier)).out.splitlines()
         if not parts:
             break
-        earlier.append(out)
-        seen = from_options(earlier)
-        for part in parts:
-            earlier.append(tmp_path / f"step{len(earlier)}")
-            cli("stage", "run", job, *part.split(), "-o", earlier[-1], *seen)
+        earlier = [out, *(tmp_path / f"step{len(steps)}.{number}" for number in range(len(parts)))]
+        for part, folder in zip(parts, earlier[1:], strict=True):
+            cli("stage", "run", job, *part.split(), "-o", folder, "--from", out)
+        steps += earlier
 
     run = cosift.open_run(out)
     assert run.table().equals(finished.table())
     assert run.summary == finished.summary
     assert {path.name for path in out.iterdir()} == {path.name for path in finished.folder.iterdir()} - {".cosift"}
-    tasks = [(path.parent.name, path.name) for folder in earlier for path in folder.glob(".cosift/stages/*/*")]
+    tasks = [task for folder in steps for task in done_in(folder)]
     assert len(tasks) == len(set(tasks))
-    assert sum(any(folder.glob(".cosift/stages/kmers-*/*")) for folder in earlier) == 2
+    assert sum(any(stage == "kmers" for stage, _ in done_in(folder)) for folder in steps) == 2
+
+
+def count_out(task, params):
+    task.save_facts(wide=params.seed, none=0)
+
+
+def add_up(task, _):
+    task.save_facts(
+        sum=task.index + sum(o.facts_of(i).get("sum", 0) for o in task.inputs.values() for i in range(o.parts))
+    )
+    task.published("summary.json").write_text((task.out / "facts.json").read_text())
+
+
+def test_a_part_makes_one_link_for_each_input_and_a_lost_part_is_due_again(few_reads, tmp_path):
+    stages = [
+        Stage("count", "", f"{__name__}:count_out", SeedParams),
+        Stage("empty", "", f"{__name__}:add_up", inputs=("count",), per=("count", "none"), scratch=True),
+        Stage("first", "", f"{__name__}:add_up", inputs=("count",), per=("count", "wide"), scratch=True),
+        Stage(
+            "second", "", f"{__name__}:add_up", inputs=("count", "empty", "first"), per=("count", "wide"), scratch=True
+        ),
+        Stage("last", "", f"{__name__}:add_up", inputs=("second",)),
+    ]
+
+    def step(name):
+        return Job(stages, RunParams(inputs=[few_reads], seed=20), RunFolder(tmp_path / name))
+
+    def scatter(source, parts):
+        for number, part in enumerate(parts):
+            run_part(step(f"{source}{number}"), [tmp_path / source], 1, part)
+        return [tmp_path / f"{source}{number}" for number in range(len(parts))]
+
+    parts = advance(step("a"), [], 1, 10)
+    firsts = scatter("a", parts)
+    assert advance(step("short"), [tmp_path / "a", firsts[0]], 1, 10) == parts
+    with pytest.raises(CosiftError, match="second needs first"):
+        run_part(step("early"), [tmp_path / "short"], 1, {"second": range(1)})
+    for _ in range(2):  # As when a scheduler tries a step again in its old folder.
+        parts = advance(step("b"), [tmp_path / "a", *firsts], 1, 10)
+    seconds = scatter("b", parts)
+    assert sum(path.is_symlink() for path in seconds[0].rglob("*")) == 2
+    before = [content_of(folder) for folder in (*firsts, *seconds)]
+    assert advance(step("c"), [tmp_path / "b", *seconds], 1, 10) == []
+    assert json.loads((tmp_path / "c/summary.json").read_text()) == {"sum": 190 + 20 * 190}
+    assert [content_of(folder) for folder in (*firsts, *seconds)] == before
 
 
 def test_a_narrow_sample_takes_one_step(cli, few_reads, tmp_path):
@@ -60,7 +115,7 @@ def test_a_part_reads_earlier_steps_without_changing_them_and_refuses_stale_ones
     before = content_of(first)
     cli("stage", "run", job, "kmers:1", "-o", tmp_path / "part", "--from", first)
     assert content_of(first) == before
-    assert [path.name for path in (tmp_path / "part").glob(".cosift/stages/*/*")] == ["1"]
+    assert done_in(tmp_path / "part") == [("kmers", 1)]
 
     def refusal(*words, status):
         return cli("stage", "run", job, *words, "-o", tmp_path / "refused", status=status).err

@@ -1,7 +1,9 @@
+include { wasKilled } from './failures'
 include { writeJson } from './shell'
 
 process OVERVIEW {
     label 'process_single'
+    errorStrategy { wasKilled(task.exitStatus) ? 'retry' : 'finish' }
     publishDir "${params.outdir}", mode: 'copy', overwrite: true, pattern: 'overview'
 
     input:

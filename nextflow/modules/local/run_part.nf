@@ -1,4 +1,4 @@
-include { fromOptions ; mounts ; writeJson } from './shell'
+include { mounts ; writeJson } from './shell'
 include { retryOrNote } from './failures'
 
 process RUN_PART {
@@ -8,7 +8,8 @@ process RUN_PART {
     containerOptions { mounts(meta.files) }
 
     input:
-    tuple val(meta), val(part), path(earlier, stageAs: 'earlier*')
+    tuple val(meta), val(part), path('earlier')
+    path anchor
 
     output:
     tuple val(meta), val(part), path('step'), emit: step
@@ -16,6 +17,6 @@ process RUN_PART {
     script:
     """
     ${writeJson(meta.job, 'job.json')}
-    cosift stage run job.json ${part.tasks} -o step --threads ${task.cpus} ${fromOptions(earlier)} ${task.ext.args ?: ''}
+    cosift stage run job.json ${part.tasks} -o step --threads ${task.cpus} --from earlier ${task.ext.args ?: ''}
     """
 }

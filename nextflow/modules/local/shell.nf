@@ -39,6 +39,12 @@ def mounts(paths) {
     present.collect { path -> "${flag} " + quote("${path.toRealPath()}:${path}:ro") }.join(' ')
 }
 
-def fromOptions(earlier) {
-    (earlier instanceof List ? earlier : [earlier]).collect { folder -> "--from ${folder}" }.join(' ')
+// A step's folder links into earlier tasks' folders. Nextflow shows a container the folder that all its inputs share,
+// so with this file among them, that is the whole work folder.
+def workAnchor() {
+    def anchor = workflow.workDir.resolve('cosift.anchor')
+    if (!anchor.exists()) {
+        anchor.setText('')
+    }
+    anchor
 }

@@ -5,20 +5,27 @@ import os
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, permutations
 from pathlib import Path
 
 from cosift.core.errors import CosiftError, quoted
 from cosift.core.tables import Row, heading, read_rows
 
-FILE_COLUMNS = ("sequences", "bam", "hits")
+FILE_COLUMNS = ("sequences", "bam", "reads", "mates_1", "mates_2", "depth", "gfa", "hic", "hits")
+SINGLE_FILE_COLUMNS = ("depth", "gfa")
 VALUE_COLUMNS = ("kind", "target", "host")
 COLUMNS = ("sample", *FILE_COLUMNS, *VALUE_COLUMNS)
 MOST_ROWS = 10_000
+_COLUMN_OF_HEADING = {heading(column): column for column in COLUMNS}
 _LONGEST_NAME = 120
 _ROWS_ABOVE_HEADER = 20
 _FAULTS_SHOWN = 50
 _KINDS = {"auto": "auto", "reads": "reads", "read": "reads", "assembly": "assembly", "contigs": "assembly"}
+
+
+def option_of(column: str) -> str:
+    """The option of `cosift run` that a column gives."""
+    return {"sequences": "inputs", "mates_1": "mates", "mates_2": "mates"}.get(column, column)
 
 
 @dataclass
@@ -60,7 +67,7 @@ class Sheet:
 def _find_header(path: Path, rows: list[Row]) -> Row:
     if not rows:
         raise CosiftError(f"{path}: the file is empty")
-    header = max(rows[:_ROWS_ABOVE_HEADER], key=lambda row: len({*map(heading, row.cells)} & {*COLUMNS}))
+    header = max(rows[:_ROWS_ABOVE_HEADER], key=lambda row: len(_COLUMN_OF_HEADING.keys() & map(heading, row.cells)))
     if missing := [name for name in ("sample", "sequences") if name not in map(heading, header.cells)]:
         found = ", ".join(quoted(cell, 30) for cell in header.cells[:10])
         raise CosiftError(f"{path}, row {header.line}: no column {' or '.join(missing)} among the headings {found}")
@@ -69,14 +76,16 @@ def _find_header(path: Path, rows: list[Row]) -> Row:
 
 def _columns(sheet: Sheet, header: Row) -> dict[str, int]:
     columns: dict[str, int] = {}
+    absent = _COLUMN_OF_HEADING.keys() - map(heading, header.cells)
     for index, cell in enumerate(header.cells):
         name = heading(cell)
-        if name in columns:
-            sheet.fault(header.line, name, "the heading occurs twice; give a sample's further files on further rows")
-        elif name in COLUMNS:
-            columns[name] = index
-        elif meant := difflib.get_close_matches(name, {*COLUMNS} - {*map(heading, header.cells)}, 1, 0.8):
-            sheet.fault(header.line, quoted(cell), f"if this is {meant[0]}, call it so; if not, rename it")
+        if (column := _COLUMN_OF_HEADING.get(name, "")) in columns:
+            sheet.fault(header.line, column, "the heading occurs twice; give a sample's further files on further rows")
+        elif column:
+            columns[column] = index
+        elif near := difflib.get_close_matches(name, absent, 2, 0.8):
+            meant = " or ".join(sorted(_COLUMN_OF_HEADING[each] for each in near))
+            sheet.fault(header.line, quoted(cell), f"if this is {meant}, call it so; if not, rename it")
         elif name:
             sheet.warnings.append(f"{sheet.path}: the column {quoted(cell)} is not used")
     return columns
@@ -123,6 +132,16 @@ def _add_row(sheet: Sheet, row: int, cells: dict[str, str], folder: Path) -> Non
                 sheet.fault(row, column, f"{quoted(cell)} disagrees with {quoted(first)} on row {first_row}")
 
 
+def _check_counts(sheet: Sheet, sample: Sample) -> None:
+    for column in SINGLE_FILE_COLUMNS:
+        rows = list(sample.files[column].values())
+        for row in rows[1:]:
+            sheet.fault(row, column, f"a sample takes one such file, and row {rows[0]} gives another")
+    for column, other in permutations(("mates_1", "mates_2")):
+        for row in {*sample.files[other].values()} - {*sample.files[column].values()}:
+            sheet.fault(row, column, f"is empty or repeats an earlier row, so the file under {other} has no mates")
+
+
 def read_sheet(path: Path) -> Sheet:
     """Rows are numbered as a spreadsheet shows them. Relative paths start from the sheet's folder; none is opened."""
     rows = list(islice(read_rows(path), MOST_ROWS + _ROWS_ABOVE_HEADER + 1))
@@ -138,12 +157,15 @@ def read_sheet(path: Path) -> Sheet:
         if len(row.cells) > len(header.cells):
             sheet.fault(row.line, str(len(row.cells)), f"{quoted(row.cells[-1])} has no heading; is a quote missing?")
         cells = {name: row.cells[at] for name, at in columns.items() if at < len(row.cells) and row.cells[at]}
+        # R writes NA for an empty cell.
+        cells = {name: cell for name, cell in cells.items() if cell != "NA" or name == "sample"}
         if cells:
             _add_row(sheet, row.line, cells, path.absolute().parent)
     faulty_rows = {row for row, _ in sheet.faults}
     for sample in sheet.samples.values():
         if not sample.files["sequences"] and sample.row not in faulty_rows:
             sheet.fault(sample.row, "sequences", f"is empty, and no other row gives a file of {quoted(sample.name)}")
+        _check_counts(sheet, sample)
     return sheet
 
 

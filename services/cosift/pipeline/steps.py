@@ -4,12 +4,15 @@ Each step writes into a folder of its own and only reads those of earlier steps,
 side by side. `advance` does all that is too narrow to share out, then names the parts of the wide stages that are
 ready. `run_part` does one of them. The two alternate until `advance` finishes the run, and the scheduler need know
 nothing of the graph.
+
+The folder of an `advance` links to all that came before it. So a part needs only that folder, and one link for each of
+its inputs, however many tasks made them.
 """
 
+import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from cosift.core.errors import CosiftError, UsageError, quoted
@@ -47,7 +50,8 @@ class _Share(Job):
         return [name for name in self.stages if name in self._part]
 
     def due_tasks(self, name: str) -> list[int]:
-        return [index for index in super().due_tasks(name) if index in self._part[name]]
+        output = self.output(name)
+        return [index for index in self._part[name] if not output.part(index).is_dir()]
 
     def messages(self, name: str, kind: str) -> list[str]:
         return super().messages(name, kind) if name in self._part else []
@@ -58,26 +62,32 @@ class _OwnProgress(Progress):
         """What this step leaves to others was not reused."""
 
 
-@contextmanager
-def _seeing(job: Job, earlier: Sequence[Path], stages: Sequence[str]) -> Iterator[None]:
-    """Hold the step's folder, with links to what earlier steps made of these stages under the job's present keys."""
+def _stage_folders(earlier: Sequence[Path]) -> list[Path]:
     for folder in earlier:
         if not RunFolder(folder).stages.is_dir():
             raise CosiftError(f"{folder}: not the folder of an earlier step")
-    with job.folder.claim(keep=True):
-        links = []
-        try:
-            for location in map(job.location, stages):
-                for folder in earlier:
-                    for output in (RunFolder(folder.resolve()).stages / location.name).glob("*"):
-                        if not (link := location / output.name).exists():
-                            location.mkdir(exist_ok=True)
-                            link.symlink_to(output)
-                            links.append(link)
-            yield
-        finally:
-            for link in links:
-                link.unlink(missing_ok=True)
+    return [RunFolder(folder.resolve()).stages for folder in earlier]
+
+
+def _is_whole(job: Job, name: str, output: Path) -> bool:
+    """By one listing, where `Job.is_done` asks after every task."""
+    return (len(os.listdir(output)) if output.is_dir() else 0) == job.task_count(name)  # noqa: PTH208
+
+
+def _link(job: Job, name: str, stage_folders: Sequence[Path]) -> None:
+    """Show the job what earlier steps made of a stage under its present key."""
+    location = job.location(name)
+    if location.is_symlink():
+        location.unlink()
+    outputs = [output for folder in stage_folders if (output := folder / location.name).is_dir()]
+    # Only a whole output is linked as one, or the tasks that it lacks would be written into the earlier step.
+    if not location.exists() and (whole := next((o for o in outputs if _is_whole(job, name, o)), None)):
+        location.symlink_to(whole.resolve())
+        return
+    for task in (task for output in outputs for task in output.iterdir()):
+        location.mkdir(exist_ok=True)
+        if not (link := location / task.name).is_dir():
+            link.symlink_to(task)
 
 
 def _ready(job: Job, widest: int | None) -> tuple[Part, dict[str, int]]:
@@ -112,15 +122,19 @@ def advance(job: Job, earlier: Sequence[Path], threads: int, tasks_per_part: int
 
     With none due, the job's folder holds the finished run and no scratch.
     """
-    with _seeing(job, earlier, list(job.stages)):
+    stage_folders = _stage_folders(earlier)
+    with job.folder.claim(keep=True):
         job.refuse_to_overwrite_inputs()
+        for name in job.stages:
+            _link(job, name, stage_folders)
         narrow, wide = _ready(job, tasks_per_part)
         while narrow:
             run_locally(_Share(job, narrow), threads, _OwnProgress())
             narrow, wide = _ready(job, tasks_per_part)
         if wide and tasks_per_part:
             return share_out(wide, tasks_per_part)
-        job.finish(keep_scratch=False)
+        # Scratch may be a link into an earlier step, which removing the private folder leaves alone.
+        job.finish(keep_scratch=True)
     shutil.rmtree(job.folder.private)
     return []
 
@@ -128,11 +142,14 @@ def advance(job: Job, earlier: Sequence[Path], threads: int, tasks_per_part: int
 def run_part(job: Job, earlier: Sequence[Path], threads: int, part: Part) -> None:
     for name in part.keys() - job.stages.keys():
         raise UsageError(f"the job has no stage {quoted(name)}; it has: {', '.join(job.stages)}")
-    sources = [job.stages[source] for name in part for source in job.stages[name].inputs]
-    deciders = [stage.per[0] for stage in sources if stage.per]
-    with _seeing(job, earlier, list({*(stage.name for stage in sources), *deciders})):
+    stage_folders = _stage_folders(earlier)
+    sources = {source for name in part for source in job.stages[name].inputs}
+    deciders = {per[0] for source in sources if (per := job.stages[source].per)}
+    with job.folder.claim(keep=True):
+        for name in [name for name in job.stages if name in sources | deciders]:
+            _link(job, name, stage_folders)
         for name, tasks in part.items():
-            if missing := [source for source in job.stages[name].inputs if not job.is_done(source)]:
+            if missing := [s for s in job.stages[name].inputs if not _is_whole(job, s, job.location(s))]:
                 raise CosiftError(
                     f"{name} needs {', '.join(missing)}, which the earlier steps do not hold; "
                     "one is missing from --from, or an input or option has changed since"

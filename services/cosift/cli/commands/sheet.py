@@ -22,7 +22,8 @@ from cosift.core.errors import UsageError
 )
 def check_sheet(path: Path, options: str, base: Path, shown: str | None) -> None:
     """Check a batch's sample sheet, and name the row and column of every fault."""
-    from cosift.batch.plan import files_in, plan_batch, shared_options
+    from cosift.batch.options import files_in, shared_options
+    from cosift.batch.plan import plan_batch
     from cosift.batch.sheet import read_sheet
 
     try:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 job_argument = click.argument("job_file", metavar="JOB", type=PATH)
 out_option = click.option("-o", "--out", required=True, type=PATH, metavar="DIR", help="This step's own folder.")
 earlier_option = click.option(
-    "--from", "earlier", multiple=True, type=PATH, metavar="DIR", help="An earlier step's folder; give each of them."
+    "--from", "earlier", multiple=True, type=PATH, metavar="DIR", help="The last `advance`'s folder, or a part's since."
 )
 
 
