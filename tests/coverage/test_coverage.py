@@ -74,15 +74,18 @@ def test_medians_agree_with_fastk_on_real_reads(shared, tmp_path, mode, share):
     assert np.mean(found == exact if mode == "exact" else is_close(found, exact)) >= share
 
 
-def test_sampling_agrees_with_exact_counts_and_memory_changes_nothing(sample, tmp_path):
+def test_sampling_agrees_with_exact_counts(sample, tmp_path):
     exact = coverage_of(sample.reads, tmp_path, coverage_sampling="exact")
     sampled = coverage_of(sample.reads, tmp_path, coverage_sampling="1/64")
     assert is_close(sampled.array("coverage"), exact.array("coverage")).mean() >= 0.98
     assert sampled.array("spectrum")[:, 1].sum() == pytest.approx(exact.array("spectrum")[:, 1].sum(), rel=0.02)
-    roomy, tight = (
-        run_stages(["overlaps"], [sample.reads], tmp_path / m, memory=m, coverage_sampling="1/4")
-        for m in ("2G", "256M")
-    )
+
+
+def test_partitions_and_shards_change_no_link(sample, tmp_path, monkeypatch):
+    roomy = run_stages(["overlaps"], [sample.reads], tmp_path / "roomy")
+    monkeypatch.setattr(sampling, "_USUAL_PARTITION", 50_000)
+    monkeypatch.setattr(ingest, "SHARD_BASES", 7_000_000)
+    tight = run_stages(["overlaps"], [sample.reads], tmp_path / "tight")
     assert tight.task_count("tallies") > roomy.task_count("tallies")
     for name in ("neighbours", "weights"):
         assert np.array_equal(roomy.output("overlaps").array(name), tight.output("overlaps").array(name))

@@ -13,24 +13,17 @@ from cosift.pipeline.graph import build_graph
 from cosift.pipeline.job import Job
 from cosift.pipeline.local import run_locally
 from cosift.pipeline.params import RunParams
-from cosift.pipeline.progress import Progress, logger
-
-# About the most that one task holds; see docs/architecture.md.
-_MEMORY_PER_THREAD = 128 << 20
+from cosift.pipeline.progress import Progress
 
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def thread_count(threads: int | None, params: RunParams) -> int:
+def thread_count(threads: int | None) -> int:
     if threads is not None and threads < 1:
         raise UsageError("--threads: must be at least 1")
-    wanted = threads or available_cores()
-    threads = min(wanted, params.memory // _MEMORY_PER_THREAD)
-    if threads < wanted:
-        logger.info("--memory has room for %d of the %d threads", threads, wanted)
-    return threads
+    return threads or available_cores()
 
 
 def run(
@@ -48,13 +41,13 @@ def run(
     bad data.
     """
     params = RunParams.parse({"inputs": inputs, **options})
-    threads = thread_count(threads, params)
+    threads = thread_count(threads)
     require_extras(ANALYSIS)
     job = Job(build_graph(params), params, RunFolder(Path(out).absolute()))
     try:
         with job.folder.claim():
             job.refuse_to_overwrite_inputs()
-            run_locally(job, threads, progress or Progress())
+            run_locally(job, threads, progress or Progress(), keep_scratch)
             job.finish(keep_scratch)
     except OSError as error:
         raise CosiftError(f"{error.filename or out}: {error.strerror or error}") from error

@@ -16,6 +16,7 @@ from cosift.core import arrays
 from cosift.core.arrays import Array
 
 _CHIMERA_CONFIDENCE = 0.85
+_PROFILES_SEEN = 1_000_000
 
 
 def _genomes(evidence: Evidence, clouds: list[Cloud]) -> list[Genome]:
@@ -38,7 +39,8 @@ def _draft(evidence: Evidence, genome: Genome, rows: Array, error_free: float) -
     draft = Draft(genome, rows, genome.genes)
     bases = np.array([group.bases for group, _ in genome.members])
     counts = np.array([group.cloud.depth for group, _ in genome.members])
-    if estimate := coverage_and_size(bases, counts, evidence.profiles[rows], error_free):
+    profiles = evidence.profiles[arrays.thinned(rows, _PROFILES_SEEN)]
+    if estimate := coverage_and_size(bases, counts, profiles, error_free):
         draft.coverage, draft.genome_size = estimate
     return draft
 
@@ -90,7 +92,8 @@ def separate(evidence: Evidence) -> tuple[list[Draft], Array, Array]:
     clouds = clouds_of(reads, evidence.piece_of, evidence.pieces, evidence.group_of)
     genomes = _genomes(evidence, clouds)
     genome_of, certainty = assign_pieces(evidence.pieces, evidence.group_of, clouds, genomes, evidence.ties)
-    confidence = certainty[evidence.piece_of] * np.where(evidence.is_chimeric, _CHIMERA_CONFIDENCE, 1)
+    confidence = certainty.astype(np.float32)[evidence.piece_of]
+    confidence[evidence.is_chimeric] *= _CHIMERA_CONFIDENCE
     error_free = error_free_share(evidence.profiles)
     drafts: list[Draft] = []
     for genome, rows in zip(genomes, arrays.members_of(genome_of[evidence.piece_of], len(genomes)), strict=True):

@@ -29,7 +29,7 @@ def tolerance(span: Array | float) -> Array:
 
 def renumbered(group_of: Array) -> Array:
     """Without the numbers of groups that have become empty."""
-    return np.unique(np.append(group_of, UNPLACED), return_inverse=True)[1][:-1] - 1
+    return np.unique(np.append(group_of, UNPLACED), return_inverse=True)[1][:-1].astype(np.int32) - 1
 
 
 def _gathers(cloud: Cloud) -> bool:
@@ -53,9 +53,8 @@ def likelihoods(clouds: list[Cloud], parts: Parts) -> Array:
 class _Groups:
     def __init__(self, reads: Reads, piece_of: Array, pieces: Parts, ties: Ties) -> None:
         self.reads, self.piece_of, self.pieces, self.ties = reads, piece_of, pieces, ties
-        self.by_piece = np.argsort(piece_of, kind="stable")
-        self.first_read = arrays.offsets_of(np.bincount(piece_of))
-        self.group_of = np.full(len(pieces), UNPLACED)
+        self.by_piece, self.first_read = arrays.order_by(piece_of, len(pieces))
+        self.group_of = np.full(len(pieces), UNPLACED, np.int32)
         self.clouds: list[Cloud] = []
 
     def unplaced(self) -> Array:
@@ -67,7 +66,7 @@ class _Groups:
     def sow(self, seed: Array) -> None:
         """Add a set of pieces to the group that it clearly belongs to, or start a group with it."""
         rows = np.concatenate([self.by_piece[self.first_read[piece] : self.first_read[piece + 1]] for piece in seed])
-        cloud = self.reads.cloud(rows, self.pieces[seed])
+        cloud = self.reads.cloud(rows, self.pieces, seed)
         part = cloud.as_part()
         distances = [
             group.distance(part)[0] if _gathers(group) and group.depth_gap(part)[0] < SAME_DEPTH else np.inf
@@ -121,14 +120,14 @@ class _Groups:
 def clouds_of(reads: Reads, piece_of: Array, pieces: Parts, group_of: Array) -> list[Cloud]:
     count = int(group_of.max()) + 1
     members = zip(arrays.members_of(group_of[piece_of], count), arrays.members_of(group_of, count), strict=True)
-    return [reads.cloud(rows, pieces[own]) for rows, own in members]
+    return [reads.cloud(rows, pieces, own) for rows, own in members]
 
 
 def _bundles(pieces: Parts, rows: Array) -> list[Array]:
     """Pieces too short to judge alone, in small sets of the most alike."""
     # Much shorter pieces are much noisier, and wait for a later round.
     rows = rows[pieces.span[rows] >= min(pieces.span[rows].max(initial=0) / 3, WINDOW / 2)]
-    rows = rows[:: len(rows) // _BUNDLED_PER_ROUND + 1]
+    rows = arrays.thinned(rows, _BUNDLED_PER_ROUND)
     if len(rows) < 2:
         return list(rows[:, None])
     points = np.column_stack([pieces.mean[rows], 4 * np.log(pieces.depth[rows])])
@@ -141,8 +140,8 @@ def _bundles(pieces: Parts, rows: Array) -> list[Array]:
     return sorted(bundles, key=lambda bundle: -pieces.span[bundle].sum())
 
 
-def group_pieces(reads: Reads, piece_of: Array, pieces: Parts, ties: Ties) -> Array:
-    """The group of each piece, or UNPLACED. Long pieces found groups; the others follow."""
+def group_pieces(reads: Reads, piece_of: Array, pieces: Parts, ties: Ties) -> tuple[Array, list[Cloud]]:
+    """The group of each piece, or UNPLACED, and each group's cloud. Long pieces found groups; the others follow."""
     groups = _Groups(reads, piece_of, pieces, ties)
     for _ in range(_ROUNDS):
         rows = groups.unplaced()
@@ -161,4 +160,4 @@ def group_pieces(reads: Reads, piece_of: Array, pieces: Parts, ties: Ties) -> Ar
     if groups.clouds:
         groups.merge()
         groups.place()
-    return groups.group_of
+    return groups.group_of, groups.clouds

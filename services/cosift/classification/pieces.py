@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from cosift.core.arrays import Array, workspace
+from cosift.core.arrays import Array, order_by, workspace
 from cosift.core.graph import Graph
-from cosift.core.jit import inline, kernel
+from cosift.core.jit import kernel
 
 _WELL_LINKED = 4
 _NEIGHBOURS_EXAMINED = 64
@@ -16,7 +16,7 @@ _JUNCTION = 0.2
 _WIDEST_DEPTH_STEP = 0.9
 
 
-@inline
+@kernel
 def _root(parents: Array, node: int) -> int:
     while parents[node] != node:
         parents[node] = parents[parents[node]]
@@ -25,43 +25,57 @@ def _root(parents: Array, node: int) -> int:
 
 
 @kernel
+def _find_sides(offsets: Array, neighbours: Array, read: int, seat: Array, sides: Array) -> int:
+    """Join the seats of a read's neighbours that overlap each other. Returns the number of sides that are left."""
+    start, end, count = offsets[read], offsets[read + 1], 0
+    for edge in range(start, end):
+        count += seat[neighbours[edge]] < 0
+        seat[neighbours[edge]] = sides[edge - start] = edge - start
+    for edge in range(start, end):
+        if count == 1:
+            break
+        here, first = _root(sides, seat[neighbours[edge]]), offsets[neighbours[edge]]
+        for other in range(first, min(offsets[neighbours[edge] + 1], first + _NEIGHBOURS_EXAMINED)):
+            if seat[neighbours[other]] >= 0:
+                there = _root(sides, seat[neighbours[other]])
+                sides[there] = here
+                count -= there != here
+    return count
+
+
+@kernel
 def _cut_bridges(offsets: Array, neighbours: Array, weights: Array, kept: Array) -> None:
     """Where a read's neighbours fall into sides that do not overlap each other, it keeps the heaviest side.
 
     An unnoticed chimera is such a read, and a single one would weld two genomes together.
     """
-    kept[:] = weights
-    seat = np.full(len(offsets) - 1, -1, np.int32)
+    for edge in range(len(weights)):
+        kept[edge] = weights[edge]
+    seat, sides = np.full(len(offsets) - 1, -1, np.int32), np.empty(np.diff(offsets).max(), np.int64)
     for read in range(len(offsets) - 1):
         start, end = offsets[read], offsets[read + 1]
-        sides, sizes, side_weights = np.arange(end - start), np.zeros(end - start, np.int64), np.zeros(end - start)
+        if _find_sides(offsets, neighbours, read, seat, sides) > 1:
+            sizes, side_weights = np.zeros(end - start, np.int64), np.zeros(end - start)
+            for edge in range(start, end):
+                side = _root(sides, seat[neighbours[edge]])
+                sizes[side] += seat[neighbours[edge]] == edge - start
+                side_weights[side] += weights[edge]
+            heaviest = np.argmax(side_weights)
+            for edge in range(start, end):
+                side = _root(sides, seat[neighbours[edge]])
+                degree = offsets[neighbours[edge] + 1] - offsets[neighbours[edge]]
+                if side != heaviest and (sizes[side] > 1 or degree >= _WELL_LINKED):
+                    kept[edge] = 0
+                    for back in range(offsets[neighbours[edge]], offsets[neighbours[edge] + 1]):
+                        kept[back] = 0 if neighbours[back] == read else kept[back]
         for edge in range(start, end):
-            seat[neighbours[edge]] = edge - start
-        for edge in range(start, end):
-            here = seat[neighbours[edge]]
-            first = offsets[neighbours[edge]]
-            for other in neighbours[first : min(offsets[neighbours[edge] + 1], first + _NEIGHBOURS_EXAMINED)]:
-                if seat[other] >= 0:
-                    sides[_root(sides, seat[other])] = _root(sides, here)
-        for edge in range(start, end):
-            side = _root(sides, seat[neighbours[edge]])
-            sizes[side] += seat[neighbours[edge]] == edge - start
-            side_weights[side] += weights[edge]
-        heaviest = np.argmax(side_weights) if end > start else 0
-        for edge in range(start, end):
-            side = _root(sides, seat[neighbours[edge]])
-            degree = offsets[neighbours[edge] + 1] - offsets[neighbours[edge]]
-            if side != heaviest and (sizes[side] > 1 or degree >= _WELL_LINKED):
-                kept[edge] = 0
-                for back in range(offsets[neighbours[edge]], offsets[neighbours[edge] + 1]):
-                    kept[back] = 0 if neighbours[back] == read else kept[back]
-        seat[neighbours[start:end]] = -1
+            seat[neighbours[edge]] = -1
 
 
 @kernel
 def _find_loci(offsets: Array, neighbours: Array, weights: Array) -> Array:
     """Label propagation, which settles on loci of two or three read lengths."""
-    labels = np.arange(len(offsets) - 1).astype(np.int32)
+    labels = np.arange(len(offsets) - 1, dtype=np.int32)
     support = np.zeros(len(labels), np.float32)
     for _ in range(_ROUNDS):
         for read in range(len(labels)):
@@ -114,6 +128,6 @@ def find_pieces(graph: Graph, depth: Array, scratch: Path) -> tuple[Array, Array
     # The second round adds up junctions that the first saw spread over several loci.
     for _ in range(2):
         log_depth = np.bincount(parts, np.log(depth + 2)) / np.bincount(parts)
-        by_part = np.argsort(parts, kind="stable")
+        by_part = order_by(parts, 0)[0]
         parts = _numbered(_join(graph.offsets, graph.neighbours, weights, parts, by_part, log_depth))[parts]
     return loci, parts

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from scipy import sparse
@@ -37,7 +38,7 @@ def whitening(contrasts: Array) -> Array:
     scatter = tamed.T @ tamed + _PRIOR_CONTRASTS * typical / columns * np.eye(columns)
     variances, axes = np.linalg.eigh(scatter / (len(tamed) + _PRIOR_CONTRASTS) / WINDOW)
     variances, axes = variances[-AXES:], axes[:, -AXES:]
-    return axes / np.sqrt(variances + 0.05 * variances.mean())
+    return (axes / np.sqrt(variances + 0.05 * variances.mean())).astype(np.float32)
 
 
 def sum_by(labels: Array, groups: int, weights: Array, values: Array) -> Array:
@@ -83,34 +84,37 @@ class Reads:
     def is_well_covered(self, depth: Array | float) -> Array:
         return np.greater_equal(depth, np.inf if self.are_windows else _WELL_COVERED)
 
-    def summarise(self, labels: Array) -> Parts:
+    def summarise(self, labels: Array, scratch: Path | None = None) -> Parts:
         count = int(labels.max()) + 1
         # Reads in repeats are far deeper than their part, so they are capped at a little over its median.
-        ordered = self.depth[np.lexsort((self.depth, labels))]
-        bounds = arrays.offsets_of(np.bincount(labels))
+        ordered, bounds = arrays.sorted_by(labels, count, self.depth.astype(np.float32, copy=False))
         median = ordered[(bounds[:-1] + bounds[1:] - 1) // 2]
-        capped = np.minimum(self.depth, (median + 3 * np.sqrt(median))[labels])
+        ceiling = median + 3 * np.sqrt(median)
         # A satellite would drag the mean of the part around it far away.
         weights = self.length * np.where(self.is_tandem, 0.001, 1)
-        totals = np.maximum(np.bincount(labels, weights), 1e-9)
-        depth = np.maximum(np.bincount(labels, capped * weights) / totals, 1)
-        mean = np.zeros((count, AXES), np.float32)
-        for rows in arrays.batches(len(labels), 8 * self.tetramers.shape[1]):
+        totals, depth = np.maximum(np.bincount(labels, weights), 1e-9), np.zeros(count)
+        mean = arrays.workspace(scratch, (count, AXES), np.float32)
+        for rows in arrays.batches(len(labels), 32 * self.tetramers.shape[1]):
             present, local = np.unique(labels[rows], return_inverse=True)
-            mean[present] += sum_by(local, len(present), weights[rows] / totals[labels[rows]], self.points(rows))
+            shares = weights[rows] / totals[labels[rows]]
+            mean[present] += sum_by(local, len(present), shares.astype(np.float32), self.points(rows))
+            depth[present] += np.bincount(local, shares * np.minimum(self.depth[rows], ceiling[labels[rows]]))
+        depth = np.maximum(depth, 1)
         redundancy = 1 if self.are_windows else np.minimum(depth, np.diff(bounds))
         return Parts(mean, np.bincount(labels, self.length) / redundancy, depth)
 
-    def cloud(self, rows: Array, parts: Parts) -> "Cloud":
-        """Of `parts` together, whose reads are `rows`."""
-        span = float(parts.span.sum())
-        mean = parts.span @ parts.mean / span
-        rows = rows[:: len(rows) // int(np.clip(5 * span / WINDOW, *_READS_PER_SCATTER)) + 1]
+    def cloud(self, rows: Array, parts: Parts, chosen: Array) -> "Cloud":
+        """Of the `chosen` parts together, whose reads are `rows`."""
+        spans = parts.span[chosen]
+        span, mean = float(spans.sum()), np.zeros(AXES)
+        for batch in arrays.batches(len(chosen), 12 * AXES):
+            mean += spans[batch] @ parts.mean[chosen[batch]] / span
+        rows = arrays.thinned(rows, int(np.clip(5 * span / WINDOW, *_READS_PER_SCATTER)))
         residuals = (self.points(rows) - mean) * np.sqrt(np.minimum(self.length[rows] / WINDOW, 1))[:, None]
         # Chimeras and insertions would stretch the cloud towards other genomes.
         sizes = np.square(residuals).sum(axis=1)
         residuals = residuals[sizes <= max(np.quantile(sizes, _CORE), np.median(sizes) * 1.5)]
-        depth = float(parts.span @ parts.depth / span)
+        depth = float(spans @ parts.depth[chosen] / span)
         return Cloud(span, mean, residuals.T @ residuals / len(residuals), depth, bool(self.is_well_covered(depth)))
 
 

@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -6,7 +5,7 @@ import numpy as np
 from cosift.classification.components import separate
 from cosift.classification.describe import describe, describe_gene, rename_by_kind
 from cosift.classification.evidence import Evidence
-from cosift.classification.grouping import SAME_GENOME_IF_SHORT, clouds_of, group_pieces
+from cosift.classification.grouping import SAME_GENOME_IF_SHORT, group_pieces
 from cosift.classification.naming import Call, apply_call, call_sets, compare_labels, kind_of_owner
 from cosift.classification.params import VerdictParams
 from cosift.classification.pieces import find_pieces
@@ -23,15 +22,18 @@ from cosift.core.results import TARGET, UNASSIGNED, Component, SsuGene
 from cosift.core.sample import ids_of, is_assembly
 from cosift.core.stage import Task
 
+_SOURCES = ("hit", "ssu", "graph", "classifier")
+
 
 def _reads(task: Task) -> Reads:
     composition = task["composition"]
-    complexity = composition.array("complexity")
+    complexity, length = composition.array("complexity"), task["catalogue"].array("length")
+    plateau = task["coverage"].array("profile")["plateau"]
     return Reads(
         tetramers=composition.array("tetramers"),
         to_space=whitening(composition.array("contrasts")),
-        length=np.where(np.isnan(complexity), 0, task["catalogue"].array("length")),
-        depth=np.maximum(task["coverage"].array("profile")["plateau"], 1),
+        length=np.multiply(length, ~np.isnan(complexity), out=arrays.workspace(task.out, len(length), length.dtype)),
+        depth=np.maximum(plateau, 1, out=arrays.workspace(task.out, len(plateau), plateau.dtype)),
         is_tandem=complexity < TANDEM_BELOW,
     )
 
@@ -44,11 +46,10 @@ def form_groups(task: Task, _: Params) -> None:
     reads = _reads(task)
     locus_of, piece_of = find_pieces(Graph.open(task["overlaps"].part()), reads.depth, task.out)
     task.progress(0.4)
-    pieces = reads.summarise(piece_of)
-    group_of = group_pieces(reads, piece_of, pieces, _ties(task, piece_of))
+    pieces = reads.summarise(piece_of, task.out)
+    group_of, clouds = group_pieces(reads, piece_of, pieces, _ties(task, piece_of))
     task.save(locus_of=locus_of, piece_of=piece_of, group_of=group_of)
-    task.save(**{f"piece_{name}": values for name, values in asdict(pieces).items()})
-    clouds = clouds_of(reads, piece_of, pieces, group_of)
+    task.save(**{f"piece_{name}": values for name, values in vars(pieces).items()})
     long = sorted(clouds, key=lambda cloud: -cloud.span)[:10]
     is_distinct = [
         reads.is_tandem[rows].mean() < 0.5
@@ -76,8 +77,8 @@ def form_components(task: Task, _: Params) -> None:
     evidence = Evidence(
         reads=_reads(task),
         profiles=task["coverage"].array("profile"),
-        gc=np.nan_to_num(task["composition"].array("gc")),
-        coding_density=np.nan_to_num(task["coding"].column("coding_density")),
+        gc=np.nan_to_num(task["composition"].column("gc", task.out), copy=False),
+        coding_density=np.nan_to_num(task["coding"].column("coding_density", task.out), copy=False),
         is_chimeric=task["overlaps"].array("chimeric"),
         relative=task["overlaps"].array("relative"),
         relative_bases=task["overlaps"].array("relative_bases"),
@@ -128,11 +129,16 @@ def name_components(task: Task, _: Params) -> None:
     kinds = list(map(kind_of_owner, components))
     believed = [call if call.kind in (kind, "unknown") else Call() for call, kind in zip(calls, kinds, strict=True)]
     agrees, conflicts = compare_labels(labels, component_of, believed, kinds)
-    by_graph = found.array("by_graph") if "reasons" in found.facts else np.zeros(len(component_of), bool)
     has_taxon = np.array([*(bool(component.taxon) for component in components), False])[component_of]
     is_own = (labels.label_of >= 0) & (component_of < 0)
-    cases = [is_own, ~has_taxon, ~np.append(is_by_hits, False).astype(bool)[component_of], agrees, by_graph]
-    source_of = np.select(cases, [0, -1, 1, 0, 2], 3)
+    # A later line overrules an earlier one.
+    source_of = np.full(len(component_of), _SOURCES.index("classifier"), np.int8)
+    if is_assembly(task):
+        source_of[found.array("by_graph")] = _SOURCES.index("graph")
+    source_of[agrees] = _SOURCES.index("hit")
+    source_of[~np.array([*is_by_hits, False])[component_of]] = _SOURCES.index("ssu")
+    source_of[~has_taxon] = -1
+    source_of[is_own] = _SOURCES.index("hit")
     task.save(
         taxon_of=np.where(is_own, len(components) + labels.label_of, component_of),
         source_of=source_of,
@@ -146,7 +152,7 @@ def name_components(task: Task, _: Params) -> None:
     task.save_facts(
         components=[component.model_dump() for component in components],
         taxa=[*(component.taxon for component in components), *map(";".join, labels.lineages)],
-        sources=["hit", "ssu", "graph", "classifier"],
+        sources=_SOURCES,
     )
 
 

@@ -25,26 +25,31 @@ class Ties:
 
     @classmethod
     def between(cls, part_of: Array, graph: Graph, relative: Array) -> "Ties":
-        count = int(part_of.max()) + 1
-
-        def summed(values: Array, here: Array, there: Array) -> sparse.csr_array:
-            apart = here != there
-            return sparse.csr_array((values[apart], (here[apart], there[apart])), (count, count))
-
-        overlaps = joins = sparse.csr_array((count, count), dtype=np.float32)
-        for rows in arrays.batches(len(part_of), 64):
-            bounds = graph.offsets[rows.start : rows.stop + 1]
-            weights, there = graph.weights[bounds[0] : bounds[-1]], part_of[graph.neighbours[bounds[0] : bounds[-1]]]
-            here = np.repeat(part_of[rows], np.diff(bounds))
-            overlaps = overlaps + summed(weights, here, there)
-            joins = joins + summed(weights * (weights >= _FIRM_LINK), here, there)
-        related = np.flatnonzero(relative >= 0)
-        return cls(overlaps, joins, summed(np.ones(len(related)), part_of[related], part_of[relative[related]]))
+        overlaps, repeats = [], []
+        for rows in arrays.batches(len(part_of), 256):
+            bounds, own = graph.offsets[rows.start : rows.stop + 1], part_of[rows]
+            edges, related = slice(bounds[0], bounds[-1]), np.flatnonzero(relative[rows] >= 0)
+            here, there = np.repeat(own, np.diff(bounds)), part_of[graph.neighbours[edges]]
+            overlaps.append(_apart(graph.weights[edges], here, there))
+            repeats.append(_apart(np.ones(len(related), np.float32), own[related], part_of[relative[rows][related]]))
+        shape = (int(part_of.max()) + 1,) * 2
+        weights, *ends = map(np.concatenate, zip(*overlaps, strict=True))
+        ones, *relatives = map(np.concatenate, zip(*repeats, strict=True))
+        return cls(
+            sparse.csr_array((weights, ends), shape),
+            sparse.csr_array((weights * (weights >= _FIRM_LINK), ends), shape),
+            sparse.csr_array((ones, relatives), shape),
+        )
 
     def towards(self, group_of: Array, groups: int) -> sparse.csr_array:
         """Parts by groups: the log odds that these ties add to a part's being in a group."""
         members = membership(group_of, groups)
         return (4 * self.overlaps @ members).minimum(8) + (self.repeats @ members).log1p().minimum(3)
+
+
+def _apart(values: Array, here: Array, there: Array) -> tuple[Array, Array, Array]:
+    is_apart = here != there
+    return values[is_apart], here[is_apart], there[is_apart]
 
 
 def membership(group_of: Array, groups: int) -> sparse.csr_array:

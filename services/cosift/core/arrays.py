@@ -1,12 +1,16 @@
 """Arrays on disk, and the few array idioms that several services use."""
 
 import json
+import math
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from tempfile import TemporaryFile
+from typing import IO, Any, TypeAlias
 
 import numpy as np
+from numpy.lib.format import dtype_to_descr, write_array_header_1_0
 from numpy.typing import DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -47,19 +51,31 @@ def load_sparse(folder: Path, name: str) -> Any:
     return sparse.csr_array((data, indices, indptr), (len(indptr) - 1,) * 2)
 
 
+def _reserved(file: IO[bytes], size: int) -> Array:
+    """Zeroed bytes at the file's end, mapped. Claiming them first makes a full disk an error, not a bus error."""
+    file.flush()
+    start = file.tell()
+    if not size:
+        return np.empty(0, np.uint8)
+    os.posix_fallocate(file.fileno(), start, size)
+    return np.asarray(np.memmap(file, np.uint8, "r+", start, size))
+
+
 def create(folder: Path, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """A zeroed array whose writes go to the file that `load` reads."""
-    shape = tuple(map(int, shape))
-    return np.asarray(np.lib.format.open_memmap(folder / f"{name}.npy", "w+", np.dtype(dtype), shape))
+    shape, dtype = tuple(map(int, shape)), np.dtype(dtype)
+    with (folder / f"{name}.npy").open("w+b") as file:
+        write_array_header_1_0(file, {"descr": dtype_to_descr(dtype), "fortran_order": False, "shape": shape})
+        return _reserved(file, math.prod(shape) * dtype.itemsize).view(dtype).reshape(shape)
 
 
-def workspace(folder: Path, length: int, dtype: DTypeLike) -> Array:
-    """A zeroed working array. A large one is backed by a nameless file in `folder`, so it costs no memory."""
-    if length * np.dtype(dtype).itemsize <= _LARGEST_IN_MEMORY:
-        return np.zeros(length, dtype)
-    array = create(folder, "workspace", (length,), dtype)
-    (folder / "workspace.npy").unlink()
-    return array
+def workspace(folder: Path | None, shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
+    """A zeroed working array. A large one is backed by a nameless file in `folder`, if one is given."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    if folder is None or size <= _LARGEST_IN_MEMORY:
+        return np.zeros(shape, dtype)
+    with TemporaryFile(dir=folder) as file:
+        return _reserved(file, size).view(dtype).reshape(shape)
 
 
 def batches(rows: int, row_bytes: int) -> Iterator[slice]:
@@ -68,7 +84,12 @@ def batches(rows: int, row_bytes: int) -> Iterator[slice]:
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 
-def offsets_of(sizes: Array) -> Array:
+def thinned(values: Array, most: int) -> Array:
+    """Evenly spaced rows, `most` at the most."""
+    return values[:: len(values) // most + 1]
+
+
+def offsets_of(sizes: Array | list[int]) -> Array:
     """Where each of the consecutive parts starts, followed by the total."""
     offsets = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=offsets[1:])
@@ -86,7 +107,21 @@ def weighted_quantile(values: Array, weights: Array, fraction: float) -> float:
     return float(np.quantile(values, fraction, weights=weights, method="inverted_cdf"))
 
 
+def sorted_by(labels: Array, groups: int, values: Array) -> tuple[Array, Array]:
+    """Four-byte values, none negative, in order of label and then value; and where labels 0 to `groups` start."""
+    # Sorting label and value as one word is vectorised, and ten times as fast as lexsort.
+    pairs = np.empty((len(labels), 2), np.int32)
+    pairs[:, 0], pairs[:, 1] = values.view(np.int32), labels
+    words = pairs.view(np.int64).ravel()
+    words.sort()
+    return pairs[:, 0].copy().view(values.dtype), np.searchsorted(words, np.arange(groups + 1) << 32)
+
+
+def order_by(labels: Array, groups: int) -> tuple[Array, Array]:
+    """The rows in stable order of their labels, and where labels 0 to `groups` start."""
+    return sorted_by(labels, groups, np.arange(len(labels), dtype=np.int32))
+
+
 def members_of(labels: Array, groups: int) -> list[Array]:
     """For each label from 0 to groups - 1, the ascending rows that carry it. Negative labels are left out."""
-    order = np.argsort(labels, kind="stable")
-    return np.split(order, np.searchsorted(labels[order], np.arange(groups + 1)))[1:-1]
+    return np.split(*order_by(labels, groups))[1:-1]

@@ -1,6 +1,5 @@
 """An undirected weighted graph over a sample's rows, kept on disk."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,15 +40,12 @@ class Graph:
         return cls(*(arrays.load(folder, name) for name in ("offsets", "neighbours", "weights")))
 
     @classmethod
-    def write(cls, folder: Path, rows: int, edge_parts: Callable[[], Iterable[Array]]) -> "Graph":
-        """Build from EDGE arrays that are read twice, one at a time."""
+    def write(cls, folder: Path, rows: int, edges: Array) -> "Graph":
         degrees = np.zeros(rows, np.int32)
-        for edges in edge_parts():
-            _count_ends(edges, degrees)
+        _count_ends(edges, degrees)
         cursors = arrays.offsets_of(degrees)
         arrays.save(folder, offsets=cursors)
         neighbours = arrays.create(folder, "neighbours", (cursors[-1],), np.int32)
         weights = arrays.create(folder, "weights", (cursors[-1],), np.float32)
-        for edges in edge_parts():
-            _place(edges, cursors, neighbours, weights)
+        _place(edges, cursors, neighbours, weights)
         return cls.open(folder)

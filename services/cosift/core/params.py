@@ -51,7 +51,7 @@ class SeedParams(Params):
 
 
 class MemoryParams(Params):
-    memory: Size = Field(2 << 30, ge=256 << 20, description="Working memory, 256M or more; the rest spills to disk.")
+    memory: Size = Field(2 << 30, ge=256 << 20, description="The most memory to take; the rest spills to disk.")
 
 
 class InputParams(Params):

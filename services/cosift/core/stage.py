@@ -1,11 +1,11 @@
 """What a stage is, and what its function sees of the run folder."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from cosift.core.params import Params
 
 FACTS = "facts.json"
 PUBLISHED = "published"
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,17 @@ class Output:
     def array(self, name: str, index: int = 0) -> Array:
         return arrays.load(self.part(index), name)
 
-    def column(self, name: str) -> Array:
-        """The tasks' arrays of one name, joined in memory."""
-        return np.concatenate([self.array(name, index).copy() for index in range(self.parts)])
+    def column(self, name: str, scratch: Path | None = None) -> Array:
+        """The tasks' arrays of one name, joined in a workspace."""
+        return self._joined(name, partial(arrays.workspace, scratch))
+
+    def _joined(self, name: str, allocate: Callable[[tuple[int, ...], np.dtype], Array]) -> Array:
+        # One part is mapped at a time, since each mapping holds a file open.
+        first, bounds = self.array(name), arrays.offsets_of([len(self.array(name, i)) for i in range(self.parts)])
+        joined = allocate((bounds[-1], *first.shape[1:]), first.dtype)
+        for index in range(self.parts):
+            joined[bounds[index] : bounds[index + 1]] = self.array(name, index)
+        return joined
 
     def facts_of(self, index: int) -> dict[str, Any]:
         return json.loads((self.part(index) / FACTS).read_text())
@@ -71,6 +80,17 @@ class Task:
 
     def save(self, **named: Array) -> None:
         arrays.save(self.out, **named)
+
+    def gather(self, stage: str, *names: str) -> None:
+        """Save, under the same names, the arrays of all that stage's tasks joined."""
+        for name in names:
+            self[stage]._joined(name, partial(arrays.create, self.out, name))
+
+    def counting(self, items: Sequence[_Item]) -> Iterator[_Item]:
+        """Go through the items that make up this task's work, and report its progress."""
+        for done, item in enumerate(items):
+            self.progress(done / len(items))
+            yield item
 
     def save_facts(self, **facts: Any) -> None:
         """Small results. The facts `notes` and `warnings` are lists of sentences for the user."""

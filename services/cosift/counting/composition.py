@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cosift.core.arrays import Array, ratio
+from cosift.core.arrays import Array, ratio, thinned
 from cosift.core.jit import count_ones, kernel, u64
 from cosift.core.kmers import bases_of, kmer_columns, root_frequencies, spell, window
 from cosift.core.sequences.shard import Shard
@@ -80,7 +80,7 @@ def half_contrasts(shard: Shard, most: int) -> Array:
     Both halves are from one genome, so these show which differences mean nothing, without any grouping of the reads.
     """
     stretches = shard.stretches[shard.stretches[:, 1] - shard.stretches[:, 0] >= 200]
-    start, end = stretches[:: len(stretches) // most + 1].T
+    start, end = thinned(stretches, most).T
     half = np.minimum((end - start) // 2, _LONGEST_HALF)
     halves = np.column_stack([start, start + half, end - half, end]).reshape(-1, 2)
     bounds = np.arange(len(halves) + 1)

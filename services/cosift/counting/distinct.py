@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from cosift.core.arrays import Array, ratio, workspace
-from cosift.core.jit import kernel, u64
+from cosift.core.jit import count_ones, kernel, u64
 from cosift.core.kmers import scramble, window
 from cosift.core.sequences.shard import Shard
 
 COMPLEXITY_K = 8
-_LARGEST_K_FOR_BYTE_MAP = 9
+_LARGEST_K_FOR_BYTE_MAP, _LARGEST_K_FOR_BIT_MAP = 9, 15
+_MOST_WINDOWS_FOR_HASH_SET = 1_000_000
 _WINDOWS_PER_LOAD = 24
 
 
@@ -46,6 +47,8 @@ def _by_hash_set(
     words: Array, stretches: Array, first_stretch: Array, k: int, slot_bits: Array, slots: Array, distinct: Array
 ) -> None:
     for record in range(len(distinct)):
+        if not slot_bits[record]:
+            continue
         last_slot = (u64(1) << u64(slot_bits[record])) - u64(1)
         slots[: last_slot + u64(1)] = 0
         for stretch in range(first_stretch[record], first_stretch[record + 1]):
@@ -56,6 +59,19 @@ def _by_hash_set(
                     slot = (slot + u64(1)) & last_slot
                 distinct[record] += slots[slot] == 0
                 slots[slot] = entry
+
+
+@kernel
+def _by_bit_map(words: Array, stretches: Array, k: int, bits: Array) -> int:
+    """Of one record."""
+    for stretch in range(len(stretches)):
+        for position in range(stretches[stretch, 0], stretches[stretch, 1] - k + 1):
+            kmer = window(words, position) >> u64(64 - 2 * k)
+            bits[kmer >> u64(6)] |= u64(1) << (kmer & u64(63))
+    total = 0
+    for word in bits:
+        total += count_ones(word)
+    return total
 
 
 def windows_per_record(shard: Shard, k: int) -> Array:
@@ -70,10 +86,15 @@ def distinct_fraction(shard: Shard, k: int, scratch: Path) -> Array:
     distinct = np.zeros(len(shard), np.int64)
     if k <= _LARGEST_K_FOR_BYTE_MAP:
         _by_byte_map(shard.words, shard.stretches, shard.first_stretch, k, distinct)
-    else:
-        slot_bits = np.ceil(np.log2(1.5 * np.minimum(windows, 4**k) + 2)).astype(np.int64)
-        slots = workspace(scratch, 1 << int(slot_bits.max()), np.uint64)
-        _by_hash_set(shard.words, shard.stretches, shard.first_stretch, k, slot_bits, slots, distinct)
+        return ratio(distinct, windows)
+    # A chromosome's hash set would take gigabytes. The bit map takes 128 MB at most, but as long to clear.
+    is_long = (windows > _MOST_WINDOWS_FOR_HASH_SET) & (k <= _LARGEST_K_FOR_BIT_MAP)
+    slot_bits = np.where(is_long, 0, np.ceil(np.log2(1.5 * np.minimum(windows, 4**k) + 2))).astype(np.int64)
+    slots = workspace(scratch, 1 << int(slot_bits.max()), np.uint64)
+    _by_hash_set(shard.words, shard.stretches, shard.first_stretch, k, slot_bits, slots, distinct)
+    for record in np.flatnonzero(is_long):
+        own = shard.stretches[shard.first_stretch[record] : shard.first_stretch[record + 1]]
+        distinct[record] = _by_bit_map(shard.words, own, k, np.zeros(4**k // 64, np.uint64))
     return ratio(distinct, windows)
 
 

@@ -6,7 +6,7 @@ from cosift.core.params import Params
 from cosift.core.sample import is_assembly, rows_of, shard_of
 from cosift.core.stage import Task
 from cosift.counting.composition import count_kmers, cut_into_windows, gc_fraction, half_contrasts
-from cosift.counting.distinct import COMPLEXITY_K, complexity, distinct_fraction
+from cosift.counting.distinct import COMPLEXITY_K, complexity, distinct_fraction, windows_per_record
 from cosift.counting.params import CountingParams, SeqDexKmerParams
 
 _CONTRASTS = 4000
@@ -24,6 +24,7 @@ def count_shard(task: Task, params: CountingParams) -> None:
     for name, (k, canonical) in _matrices(params).items():
         shape = (len(shard), kmer_columns(k, canonical).max() + 1)
         count_kmers(shard, k, canonical, arrays.create(task.out, name, shape, np.int32))
+    task.save(has_kmers=windows_per_record(shard, params.kmer_size) > 0)
     gc = gc_fraction(shard)
     distinct_k = params.distinct_k or (15 if is_assembly(task) else 8)
     distinct = {k: distinct_fraction(shard, k, task.out) for k in {distinct_k, COMPLEXITY_K}}
@@ -33,15 +34,10 @@ def count_shard(task: Task, params: CountingParams) -> None:
 
 
 def gather_composition(task: Task, params: CountingParams) -> None:
-    shards, first_row = task["counts"], task["catalogue"].array("first_row")
-    for name, (k, canonical) in _matrices(params).items():
-        matrix = arrays.create(task.out, name, (first_row[-1], kmer_columns(k, canonical).max() + 1), np.int32)
-        for index in range(shards.parts):
-            matrix[first_row[index] : first_row[index + 1]] = shards.array(name, index)
+    task.gather("counts", *_matrices(params), "has_kmers", "gc", "distinct_kmers", "complexity", "contrasts")
     if "tetramers" not in _matrices(params):
         (task.out / "tetramers.npy").symlink_to("counts.npy")
     task.published("kmer_counts.npy").symlink_to("../counts.npy")
-    task.save(**{name: shards.column(name) for name in ("gc", "distinct_kmers", "complexity", "contrasts")})
     task.save_facts(kmer_size=params.kmer_size, canonical=params.canonical)
 
 

@@ -1,10 +1,13 @@
 """Comparing each read with the leaders of its k-mers."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cosift.core.arrays import Array
 from cosift.core.jit import i64, inline, kernel, u32, u64
-from cosift.coverage.tally import LEADERS, NO_LEADER, NOT_AN_ANCHOR, rank_of, row_of
+from cosift.coverage.leaders import LEADERS, NO_LEADER, LeaderTable, find_entry, rank_of, row_of
+from cosift.coverage.tally import ALONE, NOT_AN_ANCHOR
 
 # The shared k-mers on the best diagonal: where they lie on the read and on its partner, their number, and their
 # share of those that could have been shared there. A match is clipped where both reads go on but stop agreeing.
@@ -39,19 +42,30 @@ _RANK, _HITS, _LAST_HIT, _DIAGONAL, _VOTES = range(5)
 _ANCHOR, _HIT_DIAGONAL, _PREVIOUS = range(3)
 
 
+class Samples(NamedTuple):
+    """A shard's sampled k-mers. Those of record r are at `slots[first_sample[r] : first_sample[r + 1]]`."""
+
+    occurrences: Array
+    tallies: Array
+    slots: Array
+    first_sample: Array
+
+
 @kernel
-def anchors_in_read_order(
-    occurrences: Array, tallies: Array, slots: Array, first_sample: Array, anchors: Array, first_anchor: Array
-) -> None:
-    """Fill `anchors` with the place, the leaders' row and the count of each anchor."""
-    count = 0
-    for record in range(len(first_sample) - 1):
-        for i in range(first_sample[record], first_sample[record + 1]):
-            if tallies[slots[i]]["entry"] != NOT_AN_ANCHOR:
-                anchors[count, 0], anchors[count, 1] = occurrences[slots[i]]["place"], tallies[slots[i]]["entry"]
-                anchors[count, 2] = min(tallies[slots[i]]["count"], _COMMONEST)
-                count += 1
-        first_anchor[record + 1] = count
+def _list_anchors(
+    occurrences: Array, tallies: Array, slots: Array, first_entry: Array, places: Array, anchors: Array
+) -> int:
+    """Fill `anchors` with the place, the entry in the leaders' table and the count of each anchor of one read."""
+    count = near = 0
+    for slot in slots:
+        tally = tallies[slot]
+        if tally["leader"] != NOT_AN_ANCHOR:
+            anchors[count, 0], anchors[count, 1] = occurrences[slot]["place"], ALONE
+            anchors[count, 2] = min(tally["count"], _COMMONEST)
+            if tally["leader"] != ALONE:
+                anchors[count, 1] = near = find_entry(first_entry, places, tally["leader"], tally["place"], near)
+            count += 1
+    return count
 
 
 @inline
@@ -99,20 +113,23 @@ def _visible(cutoffs: Array, rank: int) -> int:
 
 
 @kernel
-def match_reads(
-    anchors: Array, first_anchor: Array, leaders: Array, lengths: Array, first_row: int, k: int, matches: Array
-) -> int:
+def match_reads(samples: Samples, known: LeaderTable, lengths: Array, first_row: int, k: int, matches: Array) -> int:
     """Fill `matches`, which has room for MATCHES_PER_READ a record, in order of row. Returns their number."""
+    occurrences, tallies, slots, first_sample = samples
+    leaders, first_entry, places = known
     most = 1
-    for record in range(len(first_anchor) - 1):
+    for record in range(len(first_sample) - 1):
         if lengths[first_row + record] <= LONGEST_READ:
-            most = max(most, first_anchor[record + 1] - first_anchor[record])
+            most = max(most, first_sample[record + 1] - first_sample[record])
     partners, hits = np.empty((most * LEADERS, 5), np.int64), np.empty((most * LEADERS, 3), np.int32)
     table, cutoffs = np.empty(most * LEADERS * 4, np.int32), np.empty(most, np.int64)
-    count = 0
-    for record in range(len(first_anchor) - 1):
-        row, own = first_row + record, anchors[first_anchor[record] : first_anchor[record + 1]]
-        if lengths[row] > LONGEST_READ or len(own) == 0:
+    anchors, count = np.empty((most, 3), np.int64), 0
+    for record in range(len(first_sample) - 1):
+        row, own_slots = first_row + record, slots[first_sample[record] : first_sample[record + 1]]
+        if lengths[row] > LONGEST_READ:
+            continue
+        own = anchors[: _list_anchors(occurrences, tallies, own_slots, first_entry, places, anchors)]
+        if len(own) == 0:
             continue
         used = table[: 2 << int(np.log2(len(own) * LEADERS))]
         used[:] = -1

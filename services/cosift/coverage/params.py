@@ -3,10 +3,10 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from cosift.core.params import File, Files, MemoryParams, Params
+from cosift.core.params import File, Files, Params
 
 
-class CoverageParams(MemoryParams):
+class CoverageParams(Params):
     coverage_k: int = Field(31, ge=15, le=64, description="k of the k-mers behind coverage and overlaps.")
     coverage_sampling: Literal["auto", "exact", "1/4", "1/16", "1/64", "1/256"] = Field(
         "auto", description="Share of k-mers counted. auto takes 1/64, and more of small inputs or short reads."

@@ -1,6 +1,5 @@
 """Choosing k-mers by hash, so that a k-mer is kept wherever it occurs, and spilling them in partitions."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from cosift.core.arrays import Array
 from cosift.core.jit import count_ones, inline, kernel, trailing_zeros, u64
 from cosift.core.kmers import reverse_complement, scramble, window
 from cosift.core.sequences.shard import Shard
+from cosift.coverage.slices import write_slices
 
 # `place` is twice the position in the record, plus one if the canonical k-mer is on the reverse strand.
 OCCURRENCE = np.dtype([("key", "u8"), ("row", "u4"), ("place", "u4")])
@@ -20,9 +20,10 @@ _SAMPLES_OF_A_SHORT_READ = 48
 _SAMPLES_OF_AN_INPUT = 4_000_000
 # Below this, twice the sample costs little and steadies the medians of heterozygous reads.
 _LARGE_INPUT = 2_000_000_000
-_SMALLEST_PARTITION = 1 << 18
-_TASK_BYTES_PER_OCCURRENCE = 48
-_TASKS_IN_MEMORY = 16
+# In occurrences. A partition of the usual size is counted within the processor's cache.
+_SMALLEST_PARTITION, _USUAL_PARTITION = 1 << 18, 1 << 21
+# Each shard has a slice for each partition, so more of them would make the slices too small to read from a disk.
+_FEWEST_PARTITIONS, _MOST_PARTITIONS = 16, 2048
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Plan:
     partitions: int
 
 
-def make_plan(lengths: Array, k: int, sampling: str, memory: int) -> Plan:
+def make_plan(lengths: Array, k: int, sampling: str) -> Plan:
     def sparsest_giving(samples: int, bases: float) -> int:
         return int(np.clip(np.log2(max(bases, 1) / samples), 0, _SPARSEST_BITS))
 
@@ -45,9 +46,8 @@ def make_plan(lengths: Array, k: int, sampling: str, memory: int) -> Plan:
         bits = min(for_reads, sparsest_giving(_SAMPLES_OF_AN_INPUT, bases), _SPARSEST_BITS - (bases < _LARGE_INPUT))
     else:
         bits = 0 if sampling == "exact" else int(sampling.removeprefix("1/")).bit_length() - 1
-    largest = memory // (_TASKS_IN_MEMORY * _TASK_BYTES_PER_OCCURRENCE)
-    size = min(max((bases >> bits) // _TASKS_IN_MEMORY, _SMALLEST_PARTITION), largest)
-    return Plan(k, bits, max(bits, for_reads), (bases >> bits) // size + 1)
+    size = min(max((bases >> bits) // _FEWEST_PARTITIONS, _SMALLEST_PARTITION), _USUAL_PARTITION)
+    return Plan(k, bits, max(bits, for_reads), min((bases >> bits) // size + 1, _MOST_PARTITIONS))
 
 
 @inline
@@ -153,22 +153,3 @@ def spill_sample(shard: Shard, first_row: int, plan: Plan, folder: Path) -> None
     _partition(found, offsets, spilled, slots)
     write_slices(folder / "occurrences", spilled, offsets)
     arrays.save(folder, slots=slots, first_sample=arrays.offsets_of(sizes))
-
-
-def write_slices(path: Path, values: Array, offsets: Array) -> None:
-    """One file, from which other tasks each read a slice: the byte offsets of the slices, then their values."""
-    with path.open("wb") as file:
-        (offsets.nbytes + offsets * values.itemsize).tofile(file)
-        values.tofile(file)
-
-
-def read_slices(paths: Iterator[Path], index: int, dtype: np.dtype, scratch: Path) -> tuple[Array, Array]:
-    """Slice `index` of each file, joined, and where each file's part starts."""
-    spans = [(path, np.fromfile(path, np.int64, 2, offset=8 * index).tolist()) for path in paths]
-    offsets = arrays.offsets_of(np.array([end - start for _, (start, end) in spans], np.int64))
-    joined = arrays.workspace(scratch, offsets[-1], np.uint8)
-    for (path, (start, end)), offset in zip(spans, offsets, strict=False):
-        with path.open("rb") as file:
-            file.seek(start)
-            file.readinto(joined[offset : offset + end - start].data)
-    return joined.view(dtype), offsets // dtype.itemsize

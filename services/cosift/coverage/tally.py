@@ -7,29 +7,12 @@ import numpy as np
 
 from cosift.core.arrays import Array, workspace
 from cosift.core.jit import inline, kernel, u32, u64
+from cosift.coverage.leaders import LEADERS, NO_LEADER, rank_of, row_of
 from cosift.coverage.sampling import largest_key
 
-# Of the reads that hold a k-mer, only the few of lowest rank, its leaders, are offered as partners. Neighbouring
-# k-mers then agree on their leaders, and the work per k-mer is the same at any coverage and in any repeat.
-LEADERS = 8
-NO_LEADER = np.uint64(2**64 - 1)
-_RANK_FACTOR = 0x9E3779B1
-_RANK_INVERSE = pow(_RANK_FACTOR, -1, 1 << 32)
-
-# `entry` is the k-mer's row among its partition's leaders, or one of the two values below.
-TALLY = np.dtype([("count", "u4"), ("entry", "i4")])
+# `leader` is the row of the k-mer's first leader, or one of the two values below. `place` is the k-mer's on it.
+TALLY = np.dtype([("count", "u4"), ("leader", "i4"), ("place", "u4")])
 ALONE, NOT_AN_ANCHOR = -1, -2
-
-
-@inline
-def rank_of(row: int) -> int:
-    """A fixed shuffle of the rows, so that a sorted input does as well as any."""
-    return u64(u32(u64(row) * u64(_RANK_FACTOR)))
-
-
-@inline
-def row_of(rank: int) -> int:
-    return u32(rank * u64(_RANK_INVERSE))
 
 
 @inline
@@ -65,31 +48,42 @@ def _count_known(occurrences: Array, slots: Array, keys: Array, counts: Array) -
 
 
 @kernel
-def _elect(occurrences: Array, numbers: Array, keys: Array, counts: Array, anchor_bits: int, tallies: Array) -> Array:
-    entries = np.empty(len(counts), np.int32)
+def _number_shared(keys: Array, counts: Array, anchor_bits: int, entries: Array) -> int:
     shared = 0
     for number in range(len(counts)):
-        if keys[number] > largest_key(anchor_bits):
-            entries[number] = NOT_AN_ANCHOR
-        elif counts[number] == 1:
-            entries[number] = ALONE
-        else:
-            entries[number] = shared
-            shared += 1
-    leaders = np.full((shared, LEADERS), NO_LEADER)
-    last_rank = np.full(shared, NO_LEADER)
+        is_anchor = keys[number] <= largest_key(anchor_bits)
+        entries[number] = NOT_AN_ANCHOR if not is_anchor else ALONE if counts[number] == 1 else shared
+        shared += entries[number] >= 0
+    return shared
+
+
+@kernel
+def _elect(occurrences: Array, numbers: Array, entries: Array, leaders: Array) -> None:
+    leaders[:] = NO_LEADER
     for i in range(len(occurrences)):
         entry = entries[numbers[i]]
-        tallies[i]["count"], tallies[i]["entry"] = counts[numbers[i]], entry
+        if entry < 0:
+            continue
         rank = rank_of(occurrences[i]["row"])
-        # A read's occurrences arrive together, and it stands once, or a tandem repeat would fill the list.
-        if entry >= 0 and rank != last_rank[entry]:
-            last_rank[entry] = rank
-            candidate = (rank << u64(32)) | u64(occurrences[i]["place"])
-            for seat in range(LEADERS):
-                seated = leaders[entry, seat]
-                leaders[entry, seat], candidate = min(seated, candidate), max(seated, candidate)
-    return leaders
+        # A read stands once, or a tandem repeat would fill the list.
+        is_seated = False
+        for seat in range(LEADERS):
+            is_seated |= leaders[entry, seat] >> u64(32) == rank
+        candidate = NO_LEADER if is_seated else (rank << u64(32)) | u64(occurrences[i]["place"])
+        for seat in range(LEADERS):
+            seated = leaders[entry, seat]
+            leaders[entry, seat], candidate = min(seated, candidate), max(seated, candidate)
+
+
+@kernel
+def _announce(numbers: Array, counts: Array, entries: Array, leaders: Array, by_number: Array, tallies: Array) -> None:
+    for number in range(len(counts)):
+        tally, entry = by_number[number], entries[number]
+        tally["count"], tally["leader"] = counts[number], entry
+        if entry >= 0:
+            tally["leader"], tally["place"] = row_of(leaders[entry, 0] >> u64(32)), u32(leaders[entry, 0])
+    for i in range(len(numbers)):
+        tallies[i] = by_number[numbers[i]]
 
 
 @dataclass(frozen=True)
@@ -112,9 +106,14 @@ class KmerTable:
         return cls(occurrences, slots, keys[:distinct], counts[:distinct], numbers, scratch)
 
     def tally(self, anchor_bits: int) -> tuple[Array, Array]:
-        """A TALLY for each occurrence, and rows of leaders, each its rank above its place, in ascending order."""
-        tallies = workspace(self.scratch, len(self.occurrences), TALLY)
-        return tallies, _elect(self.occurrences, self.numbers, self.keys, self.counts, anchor_bits, tallies)
+        """A TALLY for each occurrence, and a row of leaders for each shared anchor."""
+        entries = workspace(self.scratch, len(self.keys), np.int32)
+        shared = _number_shared(self.keys, self.counts, anchor_bits, entries)
+        leaders = workspace(self.scratch, shared * LEADERS, np.uint64).reshape(shared, LEADERS)
+        _elect(self.occurrences, self.numbers, entries, leaders)
+        by_number, tallies = (workspace(self.scratch, len(own), TALLY) for own in (self.keys, self.numbers))
+        _announce(self.numbers, self.counts, entries, leaders, by_number, tallies)
+        return tallies, leaders
 
     def counts_in(self, others: Array) -> Array:
         """How often each occurrence's k-mer is among `others`."""

@@ -5,43 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from cosift.core.arrays import Array
-from cosift.core.graph import Graph
-from cosift.core.jit import kernel
 from cosift.core.kmers import root_frequencies
-
-_NEIGHBOURS_POOLED = 24
-
-
-@kernel
-def _pool(values: Array, offsets: Array, neighbours: Array, weights: Array, pooled: Array) -> None:
-    for row in range(len(values)):
-        total = np.float32(0.3)
-        out, own = pooled[row], values[row]
-        for column in range(len(out)):
-            out[column] = total * own[column]
-        for edge in range(offsets[row], min(offsets[row + 1], offsets[row] + _NEIGHBOURS_POOLED)):
-            weight, other = weights[edge], values[neighbours[edge]]
-            total += weight
-            for column in range(len(out)):
-                out[column] += weight * other[column]
-        out /= total
-
-
-def pool(values: Array, graph: Graph, out: Array) -> None:
-    """Average each row with those of the reads that overlap it."""
-    _pool(values, graph.offsets, graph.neighbours, graph.weights, out)
-
-
-def coverage_columns(profiles: Array) -> Array:
-    """The floor as well as the median, since it tells close strains apart."""
-    return np.log(np.column_stack([profiles["median"], profiles["floor"]]).astype(np.float32) + 2)
+from cosift.embedding.pooling import Tiled
 
 
 @dataclass(frozen=True)
 class Features:
     """`matrix` holds either k-mer counts, or root frequencies followed by `depth_columns` of coverage."""
 
-    matrix: Array
+    matrix: Array | Tiled
     depth_columns: int
     extra: Array
 

@@ -17,7 +17,7 @@ _SMALLEST_REGION = 20
 
 def choose_training_rows(features: Features, rows: Array, size: int, rng: np.random.Generator) -> Array:
     """Draw `size` of `rows` with replacement, in order, more often from the thin cells of a coarse grid."""
-    pilot = features[rows[:: len(rows) * 4 * features.width // _PILOT_BYTES + 1]]
+    pilot = features[arrays.thinned(rows, _PILOT_BYTES // (4 * features.width))]
     scaling = Scaling.fit(pilot, features.kmer_columns)
     scaled = scaling(pilot)
     # A few rounds of subspace iteration find the main axes at any width.

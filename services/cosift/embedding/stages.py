@@ -11,15 +11,14 @@ from cosift.core.params import Params
 from cosift.core.projections import principal_axes, umap
 from cosift.core.sample import ids_of, locate
 from cosift.core.stage import Task
-from cosift.embedding.features import Features, Scaling, coverage_columns, pool
+from cosift.embedding.features import Features, Scaling
 from cosift.embedding.model import Model
 from cosift.embedding.params import ContigMapParams, MapParams, PeakParams, VaeParams
 from cosift.embedding.peaks import find_peaks
+from cosift.embedding.pooling import DEPTH_COLUMNS, TILE, Tiled, coverage_columns, pool
 from cosift.embedding.sampling import choose_training_rows
 
-_POOLING_ROUNDS = 3
 _PCA_SAMPLE = 20_000
-_DEPTH_COLUMNS = 2
 _SAMPLE_BYTES = 256 << 20
 _DRAWS_PER_READ = 8
 _LONGEST_PEAK_READ = 200_000
@@ -27,22 +26,20 @@ _LONGEST_PEAK_READ = 200_000
 
 def pool_features(task: Task, _: Params) -> None:
     counts, profiles = task["composition"].array("counts"), task["coverage"].array("profile")
-    shape = (len(counts), counts.shape[1] + _DEPTH_COLUMNS)
-    pooled = arrays.create(task.out, "features", shape, np.float32)
-    other = arrays.workspace(task.out, shape[0] * shape[1], np.float32).reshape(shape)
-    source, target = (other, pooled) if _POOLING_ROUNDS % 2 else (pooled, other)
-    for rows in arrays.batches(shape[0], 8 * shape[1]):
-        source[rows] = np.hstack([root_frequencies(counts[rows]), coverage_columns(profiles[rows])])
-    for done in range(_POOLING_ROUNDS):
-        pool(source, Graph.open(task["overlaps"].part()), target)
-        source, target = target, source
-        task.progress((done + 1) / _POOLING_ROUNDS)
+    width, graph = counts.shape[1] + DEPTH_COLUMNS, Graph.open(task["overlaps"].part())
+    pooled = Tiled(arrays.create(task.out, "tiles", (-(-width // TILE), len(counts), TILE), np.float32), width)
+    for rows in arrays.batches(len(counts), 64 * width):
+        pooled[rows] = np.hstack([root_frequencies(counts[rows]), coverage_columns(profiles[rows])])
+    spares = arrays.workspace(task.out, (2, len(counts), TILE), np.float32)
+    for tile in task.counting(list(pooled.tiles)):
+        pool(tile, graph, spares)
+    task.save_facts(width=width)
 
 
 def _features(task: Task) -> Features:
     extra = task["map_inputs"].array("extra")
     if "pooling" in task.inputs:
-        return Features(task["pooling"].array("features"), _DEPTH_COLUMNS, extra)
+        return Features(Tiled(task["pooling"].array("tiles"), task["pooling"].facts["width"]), DEPTH_COLUMNS, extra)
     return Features(task["composition"].array("counts"), 0, extra)
 
 
@@ -52,9 +49,7 @@ def _recipe(task: Task, params: MapParams) -> dict[str, Any]:
 
 
 def _mapped_rows(task: Task) -> Array:
-    counts, is_mapped = task["composition"].array("counts"), ~task["map_inputs"].array("masked")
-    for rows in arrays.batches(len(counts), 4 * counts.shape[1]):
-        is_mapped[rows] &= counts[rows].any(axis=1)
+    is_mapped = task["composition"].array("has_kmers") & ~task["map_inputs"].array("masked")
     return np.flatnonzero(is_mapped).astype(np.int32)
 
 
@@ -97,7 +92,7 @@ def encode_reads(task: Task, params: MapParams) -> None:
     rows, features = _mapped_rows(task), _features(task)
     model = Model.load(task["model"].part() / "published/model.safetensors") if len(rows) else None
     size = len(model.encode(features[rows[:1]])[0][0]) if model else 2
-    latents = arrays.create(task.out, "latents", (3, len(features.matrix), size), np.float32)
+    latents = arrays.create(task.out, "latents", (3, features.matrix.shape[0], size), np.float32)
     latents[:] = np.nan
     rng = np.random.default_rng(params.seed)
     for batch in arrays.batches(len(rows), 12 * features.width):
@@ -115,14 +110,8 @@ def project_contigs(task: Task, params: ContigMapParams) -> None:
     pca, chosen = np.full((2, len(tetramers), 2), np.nan, np.float32)
     if len(rows):
         # Short contigs are mostly noise, so the long ones set the scale and the axes.
-        sample = (
-            root_frequencies(
-                tetramers[
-                    rows[np.argsort(-task["catalogue"].array("length")[rows])[: max(len(rows) // 2, 50)][:_PCA_SAMPLE]]
-                ]
-            )
-            ** 2
-        )
+        longest_first = rows[np.argsort(-task["catalogue"].array("length")[rows])]
+        sample = root_frequencies(tetramers[longest_first[: min(max(len(rows) // 2, 50), _PCA_SAMPLE)]]) ** 2
         scaling = Scaling.fit(sample, sample.shape[1])
         axes = principal_axes(scaling(sample), 2)
         for batch in arrays.batches(len(rows), 12 * tetramers.shape[1]):

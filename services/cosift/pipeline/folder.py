@@ -97,9 +97,12 @@ class RunFolder:
             with whole_file(self.path / name) as target:
                 shutil.copyfile(files[name], target)
 
-    def keep_only(self, outputs: set[Path]) -> None:
-        self._make_unfinished()
-        for folder in set(self.stages.iterdir()) - outputs:
+    def discard(self, output: Path) -> None:
+        if output.exists():
+            self._make_unfinished()
             # Moved away first, so that half a tree never passes for a finished stage.
-            doomed = self._unfinished / f"{folder.name}-{os.getpid()}"
-            shutil.rmtree(folder.rename(doomed))
+            shutil.rmtree(output.rename(self._unfinished / f"{output.name}-{os.getpid()}"))
+
+    def keep_only(self, outputs: set[Path]) -> None:
+        for output in set(self.stages.iterdir()) - outputs:
+            self.discard(output)

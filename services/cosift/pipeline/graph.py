@@ -4,7 +4,7 @@ from functools import partial
 
 from cosift.classification.params import SeqDexTargetParams, VerdictParams
 from cosift.coding.params import CodingParams
-from cosift.core.params import SERVICES, InputParams, LabelParams, MapInputParams, Params, SeedParams
+from cosift.core.params import SERVICES, InputParams, LabelParams, MapInputParams, MemoryParams, Params, SeedParams
 from cosift.core.stage import Stage
 from cosift.counting.params import CountingParams, SeqDexKmerParams
 from cosift.coverage.params import AgainstParams, CoverageParams, DepthParams
@@ -50,6 +50,7 @@ def _intake(params: RunParams) -> list[Stage]:
     stages += [
         counting("shards", "core.sample:ingest_sample", "", InputParams, scratch=True),
         counting("catalogue", "core.sample:catalogue_sample", "shards"),
+        counting("room", "core.memory:check_room", "catalogue", MemoryParams),
         counting("labels", "core.annotations:read_labels", "catalogue", LabelParams),
         counting("map_inputs", "core.annotations:read_map_inputs", "catalogue", MapInputParams),
     ]
@@ -65,7 +66,7 @@ def _coverage(params: RunParams) -> list[Stage]:
         coverage("sampling", "plan_sampling", "catalogue", CoverageParams),
         coverage("kmers", "sample_shard", "catalogue shards sampling", per=_EACH_SHARD, scratch=True),
     ]
-    counted = "kmers sampling"
+    counted = "catalogue kmers sampling"
     if params.coverage_against:
         per = ("other_shards", "shards")
         stages.append(coverage("other_kmers", "sample_other_shard", "other_shards sampling", per=per, scratch=True))
@@ -76,7 +77,7 @@ def _coverage(params: RunParams) -> list[Stage]:
         coverage("tallies", "tally_partition", counted, per=("sampling", "partitions"), scratch=True),
         coverage("profiles", "profile_shard", f"{tallied} shards", AgainstParams, _EACH_SHARD, scratch=True),
         coverage("coverage", "gather_coverage", "sampling tallies profiles"),
-        coverage("leaders", "join_leaders", "tallies", scratch=True),
+        coverage("leaders", "order_leaders", "catalogue tallies", scratch=True),
         coverage("matches", "match_shard", f"{tallied} leaders", per=_EACH_SHARD, scratch=True),
         coverage("overlaps", "build_overlap_graph", "catalogue coverage matches"),
     ]
@@ -152,7 +153,7 @@ def _homology(params: RunParams, query_inputs: str) -> list[Stage]:
 def _composition() -> list[Stage]:
     return [
         counting("counts", "count_shard", "kind catalogue shards", CountingParams, _EACH_SHARD, scratch=True),
-        counting("composition", "gather_composition", "catalogue counts", CountingParams),
+        counting("composition", "gather_composition", "counts", CountingParams),
     ]
 
 
@@ -214,7 +215,7 @@ def build_graph(params: RunParams) -> list[Stage]:
     stages = [
         *_intake(params),
         *(_for_reads(params) if params.kind == "reads" else _for_assembly(params)),
-        classification("naming", "name_components", "catalogue components hit_labels"),
+        classification("naming", "name_components", "kind catalogue components hit_labels"),
         classification("verdict", "give_verdict", "kind catalogue naming hit_labels", VerdictParams),
     ]
     if params.kind == "assembly":

@@ -3,14 +3,15 @@
 import json
 import pkgutil
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import xxhash
 
 from cosift.core.errors import CosiftError
-from cosift.core.params import Params
+from cosift.core.memory import TASK_BYTES, whole_sample_bytes
+from cosift.core.params import MemoryParams, Params
 from cosift.core.stage import FACTS, Output, Stage, Task
 from cosift.pipeline.folder import RunFolder
 from cosift.version import __version__
@@ -19,7 +20,7 @@ from cosift.version import __version__
 class Job:
     """`stages` lists each stage after its inputs. All state is in the folder, so any runner can use a Job."""
 
-    def __init__(self, stages: Sequence[Stage], params: Params, folder: RunFolder) -> None:
+    def __init__(self, stages: Sequence[Stage], params: MemoryParams, folder: RunFolder) -> None:
         self.stages = {stage.name: stage for stage in stages}
         self.params, self.folder = params, folder
         self._keys: dict[str, str] = {}
@@ -67,6 +68,21 @@ class Job:
                 due.add(name)
                 needed.update(stage.inputs)
         return [name for name in self.stages if name in due]
+
+    def memory_of(self, name: str) -> int:
+        """The most bytes that a task of this stage holds."""
+        catalogue = self.output("catalogue") if "catalogue" in self.stages else None
+        if self.stages[name].per or not catalogue or not catalogue.part().is_dir():
+            return TASK_BYTES
+        return whole_sample_bytes(catalogue.facts["sequences"])
+
+    def discard_spent_scratch(self, unfinished: Collection[str]) -> None:
+        """Remove the scratch that none of the `unfinished` stages reads."""
+        needed = {*unfinished, *(source for name in unfinished for source in self.stages[name].inputs)}
+        needed |= {per[0] for name in needed if (per := self.stages[name].per)}
+        for name, stage in self.stages.items():
+            if stage.scratch and name not in needed:
+                self.folder.discard(self.location(name))
 
     def function(self, name: str) -> Callable[[Task, Any], None]:
         return pkgutil.resolve_name(self.stages[name].function)

@@ -6,7 +6,7 @@ from pydantic import model_validator
 
 from cosift.classification.params import MethodParams, SeqDexParams, VerdictParams
 from cosift.coding.params import CodingParams
-from cosift.core.params import InputParams, KindParams, LabelParams, MapInputParams, option_name
+from cosift.core.params import InputParams, KindParams, LabelParams, MapInputParams, MemoryParams, option_name
 from cosift.counting.params import CountingParams, SeqDexKmerParams
 from cosift.coverage.params import AgainstParams, CoverageParams, DepthParams
 from cosift.embedding.params import ContigMapParams, PeakParams, VaeParams
@@ -35,6 +35,7 @@ class RunParams(
     DepthParams,
     MethodParams,
     VerdictParams,
+    MemoryParams,
     KindParams,
     InputParams,
 ):

@@ -39,7 +39,7 @@ def _columns(task: Task) -> dict[str, tuple[Array, pa.DataType | list[Any] | Non
         "gc": (composition.array("gc"), single),
         "distinct_kmers": (composition.array("distinct_kmers"), single),
         "coverage": (task["coverage"].array("coverage"), pa.float64()),
-        "coding_density": (task["coding"].column("coding_density"), single),
+        "coding_density": (task["coding"].column("coding_density", task.out), single),
         "x": (task["map"].array("x"), single),
         "y": (task["map"].array("y"), single),
         "component": (components.array("component_of"), [*(c["name"] for c in naming.facts["components"]), UNASSIGNED]),

@@ -37,8 +37,9 @@ class Binning:
 
     def __call__(self, values: Array) -> Array:
         """The bin of each value, or -1 for a missing one."""
-        bins = np.searchsorted(self.cuts, values, "left" if self.closed_right else "right")
-        return np.where(np.isfinite(values), bins, -1)
+        bins = np.searchsorted(self.cuts, values, "left" if self.closed_right else "right").astype(np.int32)
+        bins[~np.isfinite(values)] = -1
+        return bins
 
     @property
     def first_whole_numbers(self) -> Array:

@@ -16,7 +16,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 from PIL import Image
 
-from cosift.core.arrays import Array
+from cosift.core.arrays import Array, batches, thinned
 from cosift.report.bins import Binning
 from cosift.report.raster import Canvas, equalised
 
@@ -81,7 +81,7 @@ class Plotter:
         self, x: Array, y: Array, width: int, length: Array | None = None, axis_names: tuple[str, str] = ("x", "y")
     ) -> None:
         """With `length`, the longest sequences get markers whose area follows it."""
-        self._points, self._length = np.column_stack([x, y]), length
+        self._x, self._y, self._length = x, y, length
         self.canvas = Canvas.around(x, y, round(width * _MAP_BOX[2]))
         self._figure = _figure(width)
         self._axes = self._figure.add_axes(_MAP_BOX, xlabel=axis_names[0], ylabel=axis_names[1])
@@ -117,7 +117,7 @@ class Plotter:
             [np.column_stack([np.cos(turns), np.sin(turns)]) * (half + far) for far in (0.03, 0.08, 0.14)]
         )
         places = np.clip(origin + steps, half, 1 - half)
-        sample = self.canvas.pixels[:: len(self.canvas.pixels) // 20_000 + 1]
+        sample = thinned(self.canvas.pixels, 20_000)
         points = np.column_stack(np.divmod(sample[sample >= 0], self.canvas.size)[::-1]) / self.canvas.size
         taken = np.array([text.get_position() for text in self._axes.texts]).reshape(-1, 2)
         covered = (np.abs(places[:, None] - points) < half).all(axis=2).sum(axis=1)
@@ -128,7 +128,7 @@ class Plotter:
     def density(
         self, path: Path, title: str, peaks: Sequence[tuple[float, float]] = (), only: Array | None = None
     ) -> None:
-        classes = np.zeros(len(self.canvas.pixels)) if only is None else only - 1
+        classes = np.zeros(len(self.canvas.pixels), np.int32) if only is None else _class_where(only)
         counts = self.canvas.totals(classes, np.zeros((1, 3)))[..., 3]
         image = np.zeros_like(self._white)
         image[counts > 0] = colormaps["inferno"](0.2 + 0.8 * equalised(counts[counts > 0]) ** 2)[:, :3]
@@ -152,21 +152,24 @@ class Plotter:
             areas = _LARGEST_MARKER * self._length[rows] / max(self._length.max(), self._length.sum() / 150, 1)
             fills = np.vstack([colouring.colours, GREY])[colouring.classes[rows]]
             self._axes.scatter(
-                self._points[rows, 0],
-                self._points[rows, 1],
+                self._x[rows],
+                self._y[rows],
                 areas,
                 fills,
                 alpha=0.55,
                 edgecolors="white",
                 linewidths=0.3,
             )
-        has_rest = bool(((colouring.classes < 0) & (self.canvas.pixels >= 0)).any())
-        under = (
-            self.canvas.blend((colouring.classes < 0) - 1, np.array([GREY]), self._white) if has_rest else self._white
-        )
+        is_rest = colouring.classes < 0
+        has_rest = bool((is_rest & (self.canvas.pixels >= 0)).any())
+        under = self.canvas.blend(_class_where(is_rest), np.array([GREY]), self._white) if has_rest else self._white
         names, colours = [*colouring.names, *[colouring.rest] * has_rest], [*colouring.colours, GREY]
         _legend(self._figure, "", names, colours)
         self._save(self.canvas.blend(colouring.classes, colouring.colours, under), colouring.title, path)
+
+
+def _class_where(is_shown: Array) -> Array:
+    return is_shown.astype(np.int32) - 1
 
 
 def _figure(width: int) -> Figure:
@@ -229,10 +232,13 @@ def draw_component_spectrum(
     path: Path, width: int, k: int, medians: Array, length: Array, colouring: Colouring
 ) -> None:
     """A read of length L and median count c stands for about L / c distinct k-mers of that count."""
-    edges, shown = _spectrum_edges(medians.max()), (medians > 0) & (colouring.classes >= 0)
+    edges = _spectrum_edges(medians.max())
     bars = len(edges) - 1
-    cells = colouring.classes[shown] * bars + np.searchsorted(edges, medians[shown], "right") - 1
-    sums = np.bincount(cells, length[shown] / medians[shown], len(colouring.colours) * bars)
+    sums = np.zeros(len(colouring.colours) * bars)
+    for rows in batches(len(medians), 64):
+        shown = rows.start + np.flatnonzero((medians[rows] > 0) & (colouring.classes[rows] >= 0))
+        cells = colouring.classes[shown] * bars + np.searchsorted(edges, medians[shown], "right") - 1
+        sums += np.bincount(cells, length[shown] / medians[shown], len(sums))
     layers = sums.reshape(-1, bars) / np.diff(edges)
     x_label = f"median {k}-mer count of the reads"
     axes = _spectrum_axes(width, "Spectrum by component", x_label, "genome bases per count", edges, layers)

@@ -40,7 +40,7 @@ class Canvas:
     def totals(self, classes: Array, colours: Array) -> Array:
         """For each pixel, the summed colours of its points and their number. Points of class -1 are left out."""
         totals = np.zeros((self.size, self.size, 4), np.float32)
-        _splat(self.pixels, classes.astype(np.int32), colours.astype(np.float32), self.radius, totals)
+        _splat(self.pixels, classes.astype(np.int32, copy=False), colours.astype(np.float32), self.radius, totals)
         return totals
 
     def blend(self, classes: Array, colours: Array, under: Array) -> Array:

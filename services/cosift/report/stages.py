@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.colors import to_hex
 
 from cosift.core import wording
-from cosift.core.arrays import Array, members_of
+from cosift.core.arrays import Array, members_of, thinned
 from cosift.core.pages import load_template
 from cosift.core.results import SUMMARY, UNASSIGNED, Summary
 from cosift.core.sample import ids_of, is_assembly
@@ -24,10 +24,11 @@ _MEASURES = {
 }
 _LABELLINGS = {"label": "Your labels", "id_list": "Your id lists"}
 _PEAKS_NUMBERED = 40
+_POINTS_FOR_A_CENTRE = 100_000
 
 
 def _measure(task: Task, name: str) -> Array:
-    return task[{"coverage": "coverage", "coding_density": "coding"}.get(name, "composition")].column(name)
+    return task[{"coverage": "coverage", "coding_density": "coding"}.get(name, "composition")].column(name, task.out)
 
 
 def _draw_spectra(task: Task, width: int, bands: Binning, by_band: Colouring, by_component: Colouring) -> None:
@@ -43,6 +44,7 @@ def _centres(x: Array, y: Array, colouring: Colouring) -> list[tuple[float, floa
     """For each class, the point nearest to its median; NaN for a class that is not on the map."""
     centres = []
     for rows in members_of(np.where(np.isfinite(x), colouring.classes, -1), len(colouring.names)):
+        rows = thinned(rows, _POINTS_FOR_A_CENTRE)
         points = np.column_stack([x[rows], y[rows]]) if len(rows) else np.full((1, 2), np.nan)
         centres.append(tuple(points[np.square(points - np.median(points, axis=0)).sum(axis=1).argmin()]))
     return centres

@@ -112,12 +112,8 @@ class Separator:
     def __init__(self, assembly: Assembly) -> None:
         self.assembly, links = assembly, assembly.contigs.links
         self.pieces = assembly.windows.summarise(assembly.contig_of)
-        group_of = group_pieces(
-            assembly.windows, assembly.contig_of, self.pieces, Ties(links / 2, 0 * links, 0 * links)
-        )
-        group_of = join_slices(
-            self.pieces, group_of, clouds_of(assembly.windows, assembly.contig_of, self.pieces, group_of)
-        )
+        ties = Ties(links / 2, 0 * links, 0 * links)
+        group_of = join_slices(self.pieces, *group_pieces(assembly.windows, assembly.contig_of, self.pieces, ties))
         self.group_of = split_by_labels(assembly.labels, self.pieces, group_of, self._cloud_of)
         clouds = clouds_of(assembly.windows, assembly.contig_of, self.pieces, self.group_of)
         self.genomes = _genomes(assembly, self.group_of, clouds)
@@ -141,7 +137,7 @@ class Separator:
         return len(self.genomes) < len(sizes)
 
     def _cloud_of(self, rows: Array) -> Cloud:
-        return self.assembly.windows.cloud(np.flatnonzero(np.isin(self.assembly.contig_of, rows)), self.pieces[rows])
+        return self.assembly.windows.cloud(np.flatnonzero(np.isin(self.assembly.contig_of, rows)), self.pieces, rows)
 
     def _fits(self, genome_of: Array) -> Array:
         """False for a long contig in no group that is far from the genome it would go to: a genome of its own."""

@@ -35,7 +35,7 @@ def _open(job_file: Path, out: Path, threads: int | None) -> tuple["Job", int]:
     from cosift.pipeline.job import Job
 
     params = _read_params(job_file)
-    return Job(build_graph(params), params, RunFolder(out.absolute())), thread_count(threads, params)
+    return Job(build_graph(params), params, RunFolder(out.absolute())), thread_count(threads)
 
 
 @cosift.group()

@@ -129,7 +129,7 @@ def build_contig_graph(task: Task, params: DepthParams) -> None:
     weights = weights.minimum(_HEAVIEST).tocoo()
     edges = np.zeros(weights.nnz, EDGE)
     edges["source"], edges["target"], edges["weight"] = weights.row, weights.col, weights.data
-    Graph.write(task.out, len(ids), lambda: [edges[edges["weight"] > 0]])
+    Graph.write(task.out, len(ids), edges[edges["weight"] > 0])
     save_sparse(task.out, "fragments", mates + contacts)
     save_sparse(task.out, "gfa", gfa)
     if params.hic:

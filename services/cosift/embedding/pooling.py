@@ -1,0 +1,62 @@
+"""Averaging features over overlapping reads, which takes most of the noise out of them."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from cosift.core.arrays import Array
+from cosift.core.graph import Graph
+from cosift.core.jit import kernel, u64
+
+# Columns are pooled in tiles of one cache line a row, so that what is read in random order fits in memory.
+TILE = 16
+DEPTH_COLUMNS = 2
+_NEIGHBOURS_POOLED = 24
+_ROUNDS = 3
+
+
+@kernel
+def _average(values: Array, offsets: Array, neighbours: Array, weights: Array, averages: Array) -> None:
+    sums = np.empty(TILE, np.float32)
+    for row in range(len(values)):
+        total = np.float32(0.3)
+        for column in range(TILE):
+            sums[column] = total * values[row, column]
+        for edge in range(offsets[row], min(offsets[row + 1], offsets[row] + _NEIGHBOURS_POOLED)):
+            weight, other = weights[edge], u64(neighbours[edge])
+            total += weight
+            for column in range(TILE):
+                sums[column] += weight * values[other, column]
+        for column in range(TILE):
+            averages[row, column] = sums[column] / total
+
+
+def pool(tile: Array, graph: Graph, spares: Array) -> None:
+    """Average each row with those of the reads that overlap it, several times. `spares` is room for two tiles."""
+    for source, target in pairwise([tile, *(spares[done % 2] for done in range(_ROUNDS - 1)), tile]):
+        _average(source, graph.offsets, graph.neighbours, graph.weights, target)
+
+
+@dataclass(frozen=True)
+class Tiled:
+    """A matrix of `width` columns, stored as tiles by rows by TILE."""
+
+    tiles: Array
+    width: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.tiles.shape[1], self.width
+
+    def __getitem__(self, rows: Array) -> Array:
+        return self.tiles.take(rows, axis=1).transpose(1, 0, 2).reshape(len(rows), -1)[:, : self.width]
+
+    def __setitem__(self, rows: slice, values: Array) -> None:
+        for tile, first in zip(self.tiles, range(0, self.width, TILE), strict=True):
+            tile[rows, : min(self.width - first, TILE)] = values[:, first : first + TILE]
+
+
+def coverage_columns(profiles: Array) -> Array:
+    """The floor as well as the median, since it tells close strains apart."""
+    return np.log(np.column_stack([profiles["median"], profiles["floor"]]).astype(np.float32) + 2)
