@@ -149,7 +149,7 @@ def test_gfa_depths_and_links_by_segment_or_by_path(stages, tmp_path):
     gfa = tmp_path / "graph.gfa.gz"
     gfa.write_bytes(
         gzip.compress(
-            b"S\ttig1\t*\tLN:i:4000\trd:i:12\nS\ttig2\t*\tdp:f:2.5\nS\ttig3\tACGT\tKC:i:28\nL\ttig3\t+\ttig1\t-\t0M\nL\ttig1\t+\ttig3\t-\t0M\n"
+            b"S\ttig1\t*\tLN:i:4000\trd:i:12\nS\ttig2\t*\tdp:f:2.5\nS\ttig3\t*\tKC:i:42000\nL\ttig3\t+\ttig1\t-\t0M\nL\ttig1\t+\ttig3\t-\t0M\n"
         )
     )
     coverage, links = stages(gfa=gfa)

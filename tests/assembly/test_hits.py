@@ -1,14 +1,18 @@
 import random
 import subprocess
 
+import numpy as np
 import pyrodigal
 import pysam
 import pytest
 
 from cosift import CosiftError
+from cosift.core.kmers import spell
 from cosift.core.lineages import Labels, consensus
 from cosift.core.sequences.records import read_records
 from cosift.core.sequences.source import Source
+from cosift.demo.genomes import mutated
+from cosift.taxonomy.homology import reference
 from cosift.taxonomy.homology.taxdump import lineages_of_taxids
 from cosift.taxonomy.spot_check import search
 from helpers import random_dna, run_stages, write_fasta
@@ -158,6 +162,26 @@ def test_filters_density_and_the_merge(label, tmp_path):
         in label(blast_row("a", "w", length=50), lineages=tmp_path / "lineages")[1]
     )
     assert "holds no hits" in label("")[1]
+
+
+def test_kraken_rows_of_long_contigs(label, tmp_path):
+    table = f"C\ta\t21\t9000000\t{'21:5 0:31 A:2 ' * 50_000}\nU\tb\t0\t2000\t0:5\n"
+    assert label(table, taxdump=write_taxdump(tmp_path / "dump")) == ([GENUS, None, None], "")
+
+
+@pytest.mark.parametrize("part_bases", [10**6, 70_001])
+def test_the_same_strain_aligns_in_full_and_outvotes_its_relatives_in_any_parts(tmp_path, monkeypatch, part_bases):
+    monkeypatch.setattr(reference, "PART_BASES", part_bases)
+    rng = np.random.default_rng(1)
+    genome = rng.integers(4, size=100_000)
+    references = {"far": spell(mutated(genome, 0.12, rng)), "empty": "", "same": spell(genome)}
+    (tmp_path / "refs.tsv").write_text("far\tB;P;Far\nsame\tB;P;Same\n")
+    options = {"reference": write_fasta(tmp_path / "refs.fa", references), "lineages": tmp_path / "refs.tsv"}
+    contigs = write_fasta(tmp_path / "contigs.fa", {"contig": references["same"]})
+    job = run_stages(["hit_labels"], [contigs], tmp_path / "run", **options)
+    labels = Labels.open(job.output("hit_labels"))
+    assert job.output("reference_index").parts == 200_000 // part_bases + 1
+    assert (labels_of(job), labels.identity[0]) == ([("B", "P", "Same")], 100) and labels.aligned[0] > 0.97
 
 
 def test_a_lineage_that_stops_short_does_not_vote_against_a_deeper_one():

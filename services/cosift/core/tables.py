@@ -1,33 +1,40 @@
 """Tables and id lists as people save them: any common separator, with or without a header or a title."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from functools import cached_property
+from itertools import chain, compress, islice, pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from xopen import xopen
 
 from cosift.core.arrays import Array
 from cosift.core.errors import CosiftError, quoted
-from cosift.core.sequences.source import reading
+from cosift.core.id_index import IdIndex, first_word
+from cosift.core.lines import read_lines
 
-_SEPARATORS = "\t;,"
-_LINES_JUDGED = 50
-_LINES_ABOVE_DATA = 10
-_LONGEST_LINE = 1 << 20
+LINES_ABOVE_DATA = 10
 ID_HEADINGS = frozenset(
     {"id", "ids", "name", "read", "reads", "readid", "readname", "sequence", "seqid", "contig", "contigname"}
 )
+_SEPARATORS = "\t;,"
+_LINES_JUDGED = 50
+_COLUMNS_SEARCHED = 10
+_BATCH_CHARACTERS = 1 << 18
+# Its square still fits in single precision.
+_LARGEST_NUMBER = 1e18
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Row:
     line: int
     cells: list[str]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
 
 
 def _separator(lines: list[str]) -> str:
@@ -38,26 +45,37 @@ def _separator(lines: list[str]) -> str:
     return min(commonest, key=lambda mark: (mark != "\t", lines[-1].find(mark)), default=" ")
 
 
-def read_rows(path: Path, separator: str | None = None) -> Iterator[Row]:
-    """The rows that are neither empty nor comments, without blanks around cells or empty cells at their end."""
+def read_rows(path: Path, bulk: str = "") -> Iterator[Row]:
+    """The rows that are neither empty nor comments, without blanks around cells or empty cells at their end.
+
+    `bulk` is as for `read_lines`.
+    """
+    lines = read_lines(path, bulk=bulk)
+    head = list(islice(lines, _LINES_JUDGED))
+    mark = _separator(head)
+    reader = csv.reader(chain(head, lines), delimiter=mark, skipinitialspace=mark != "\t", strict=True)
     try:
-        with reading(path), xopen(path, "rt", threads=0, encoding="utf-8-sig", newline="") as file:
-            lines = iter(lambda: file.readline(_LONGEST_LINE), "")
-            head = list(islice(lines, _LINES_JUDGED))
-            if any("\0" in line for line in head):
-                raise CosiftError(f"{path}: not a text table; save it as CSV or TSV, in UTF-8")
-            mark = separator or _separator(head)
-            reader = csv.reader(chain(head, lines), delimiter=mark, skipinitialspace=mark != "\t", strict=True)
-            for raw in reader:
-                cells = [cell.strip() for cell in raw]
-                while cells and not cells[-1]:
-                    cells.pop()
-                if cells and not cells[0].startswith("#"):
-                    yield Row(reader.line_num, cells)
-    except UnicodeDecodeError as error:
-        raise CosiftError(f"{path}: not UTF-8 text; save it as CSV or TSV, in UTF-8") from error
+        for raw in reader:
+            cells = list(map(str.strip, raw))
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells and not cells[0].startswith("#"):
+                yield Row(reader.line_num, cells)
     except csv.Error as error:
-        raise CosiftError(f"{path}, line {reader.line_num}: {error}") from error
+        raise CosiftError(f"{path}, line {reader.line_num}: {error}; is a quotation mark out of place?") from error
+
+
+def in_batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
+    """Batches of a bounded size, however wide the rows are."""
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += len("\t".join(row.cells))
+        if size > _BATCH_CHARACTERS and len(batch) > _LINES_JUDGED:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def heading(cell: str) -> str:
@@ -67,83 +85,138 @@ def heading(cell: str) -> str:
 
 def number_in(path: Path, row: Row, column: int) -> float:
     """A decimal comma is read as such, unless it could as well separate thousands."""
-    cell = row.cells[column] if column < len(row.cells) else ""
+    cell = row.cell(column)
     whole, comma, fraction = cell.partition(",")
     is_decimal_comma = comma and (len(fraction) != 3 or whole.lstrip("+-") == "0")
     try:
         value = float(f"{whole}.{fraction}" if is_decimal_comma else cell)
     except ValueError:
         value = np.nan
-    if not np.isfinite(value):
+    if not abs(value) < _LARGEST_NUMBER:
         raise CosiftError(f"{path}, line {row.line}, column {column + 1}: {quoted(cell)} is not a plain number")
     return value
 
 
-@dataclass(frozen=True)
 class KeyedTable:
-    """The rows of a table that name sequences of the sample. `positions` says which; `values` lack the id."""
+    """The rows of a table that name sequences of the sample, read as they are asked for, and only once.
 
-    path: Path
-    headings: list[str] | None
-    values: list[Row]
-    positions: Array
-    warnings: list[str]
+    `columns` are those beside the id, each with its heading, which is empty if it has none.
+    """
 
+    def __init__(self, path: Path, ids: IdIndex) -> None:
+        self.path, self.ids = path, ids
+        self._batches = in_batches(read_rows(path))
+        self._known = self._unknown = 0
+        self._stray: Row | None = None
+        for batch in self._batches:
+            if (column := self._find_id_column(batch)) is not None:
+                break
+            self._unknown, self._stray = self._unknown + len(batch), batch[-1]
+        else:
+            if not self._stray:
+                raise CosiftError(f"{path}: the file is empty")
+            raise CosiftError(
+                f"{path}: none of its ids is in the sample: line {self._stray.line} has "
+                f"{quoted(self._stray.cells[0])}, where the sample has ids such as {quoted(ids[0])}"
+            )
+        self._id_column = column
+        is_known = self._locate(batch, column) >= 0
+        first = int(is_known.argmax())
+        self.first_row = batch[first]
+        header = None if self._unknown else self._find_header(batch[:first])
+        self.columns = self._name_columns(header, max(len(batch[index].cells) for index in np.flatnonzero(is_known)))
+        self._batches = chain([batch[batch.index(header) + 1 :] if header else batch], self._batches)
 
-def _id_in(cell: str) -> str:
-    """A whole header stands for its first word."""
-    return next(iter(cell.split()), "")
+    def _locate(self, rows: list[Row], column: int) -> Array:
+        """A whole header stands for its id, also with the mark that starts it in a FASTA or FASTQ file."""
+        positions = self.ids.find([first_word(row.cell(column)) for row in rows])
+        marked = [i for i in np.flatnonzero(positions < 0).tolist() if rows[i].cell(column).startswith((">", "@"))]
+        positions[marked] = self.ids.find([first_word(rows[index].cells[column][1:]) for index in marked])
+        return positions
 
+    def _find_id_column(self, rows: list[Row]) -> int | None:
+        """The first that names sequences. One headed as ids goes before it: row numbers can pass for contig names."""
+        columns = range(min(max(len(row.cells) for row in rows), _COLUMNS_SEARCHED))
+        top = rows[: LINES_ABOVE_DATA + 1]
+        width = max(len(row.cells) for row in top)
+        # R writes no heading above its row names, so the headings stand one column too far left.
+        headed = [
+            column + (len(row.cells) == width - 1 and below.cells[0] == "1")
+            for row, below in pairwise(top)
+            for column in columns
+            if heading(row.cell(column)) in ID_HEADINGS
+        ]
+        return next((column for column in (*headed, *columns) if (self._locate(rows, column) >= 0).any()), None)
 
-def positions_of(names: list[str], ids: pa.ChunkedArray) -> Array:
-    """The row of the sample that each name stands for, or -1. Memory follows the names, not the sample."""
-    distinct = pa.array(names, pa.string()).dictionary_encode()
-    found, offset = np.full(len(distinct.dictionary), -1), 0
-    for chunk in (ids.slice(start, 1 << 22) for start in range(0, len(ids), 1 << 22)):
-        index = pc.index_in(chunk, value_set=distinct.dictionary).fill_null(-1).to_numpy()
-        found[index[index >= 0]] = offset + np.flatnonzero(index >= 0)
-        offset += len(chunk)
-    return found[distinct.indices.to_numpy()]
+    def _find_header(self, above: list[Row]) -> Row | None:
+        """What stands above the first id is a title or the header."""
+        wide = [row for row in above[:LINES_ABOVE_DATA] if len(row.cells) >= self._id_column]
+        named = [row for row in wide if ID_HEADINGS & {heading(cell) for cell in row.cells}]
+        return named[-1] if named else wide[-1] if wide and len(above) <= LINES_ABOVE_DATA else None
 
+    def _name_columns(self, header: Row | None, width: int) -> dict[int, str]:
+        names = [heading(cell) for cell in header.cells] if header else []
+        if len(names) == width - 1 and not ID_HEADINGS.intersection(names[self._id_column :][:1]):
+            names.insert(0, "")
+        columns = dict(enumerate(names + [""] * (width - len(names))))
+        del columns[self._id_column]
+        # A row-number column before the id, as R and pandas write it, has no heading.
+        if any(names) and columns.get(0) == "":
+            del columns[0]
+        return columns
 
-def _locate(cells: list[str], ids: pa.ChunkedArray) -> Array:
-    positions = positions_of([_id_in(cell) for cell in cells], ids)
-    # Lists cut from FASTA or FASTQ files keep the mark that starts a header.
-    marked = [index for index in np.flatnonzero(positions < 0) if cells[index].startswith((">", "@"))]
-    positions[marked] = positions_of([_id_in(cells[index][1:]) for index in marked], ids)
-    return positions
+    def _known_rows(self) -> Iterator[tuple[Array, list[Row]]]:
+        """Rows, and which sequence each names."""
+        for batch in self._batches:
+            positions = self._locate(batch, self._id_column)
+            is_known = positions >= 0
+            if not is_known.all():
+                self._stray = self._stray or batch[int(is_known.argmin())]
+                self._unknown += int((~is_known).sum())
+                batch = list(compress(batch, is_known))
+            self._known += len(batch)
+            yield positions[is_known], batch
+
+    def fill(self, values: Array, read: Callable[[Row, int], Any], needed: int | None = None) -> Array:
+        """Set each named sequence's `values`, and return which these are. Rows that disagree are refused.
+
+        `read` takes a row and its sequence. Rows whose column `needed` is empty are passed over.
+        """
+        is_given = np.zeros(len(values), bool)
+        for positions, rows in self._known_rows():
+            if needed is not None:
+                is_filled = np.array([row.cell(needed) != "" for row in rows], bool)
+                positions, rows = positions[is_filled], list(compress(rows, is_filled))
+            own = np.array(list(map(read, rows, positions.tolist())), values.dtype).reshape(
+                len(rows), *values.shape[1:]
+            )
+            distinct, first = np.unique(positions, return_index=True)
+            is_new = ~is_given[distinct]
+            values[distinct[is_new]], is_given[distinct] = own[first[is_new]], True
+            for index in np.nonzero(values[positions] != own)[0][:1]:
+                name = quoted(self.ids[positions[index]])
+                raise CosiftError(f"{self.path}, line {rows[index].line}: {name} has another value on an earlier line")
+        return is_given
+
+    @cached_property
+    def positions(self) -> Array:
+        """The sequences that are named, in the sample's order."""
+        is_named = np.zeros(len(self.ids), bool)
+        for positions, _ in self._known_rows():
+            is_named[positions] = True
+        return np.flatnonzero(is_named)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Of the rows read so far."""
+        if not self._stray:
+            return []
+        name = self._stray.cell(self._id_column) or self._stray.cells[0]
+        return [
+            f"{self.path}: {self._unknown:,} of its {self._known + self._unknown:,} rows name no sequence of the "
+            f"sample and were left out, such as {quoted(name)} on line {self._stray.line}."
+        ]
 
 
 def read_keyed_table(path: Path, ids: pa.ChunkedArray) -> KeyedTable:
-    """The id column is the first that names sequences. What stands above the first id is a title or the header."""
-    rows = list(read_rows(path))
-    if not rows:
-        raise CosiftError(f"{path}: the file is empty")
-    for column in range(min(max(len(row.cells) for row in rows), 10)):
-        positions = _locate([row.cells[column] if column < len(row.cells) else "" for row in rows], ids)
-        if (positions >= 0).any():
-            break
-    else:
-        raise CosiftError(
-            f"{path}: none of its ids is in the sample: line {rows[-1].line} has {quoted(rows[-1].cells[0])}, "
-            f"where the sample has ids such as {quoted(ids[0].as_py())}"
-        )
-    first = int(np.argmax(positions >= 0))
-    above = [row for row in rows[: min(first, _LINES_ABOVE_DATA)] if len(row.cells) > column]
-    named = [row for row in above if heading(row.cells[column]) in ID_HEADINGS]
-    header = (named or above)[-1] if named or (above and first <= _LINES_ABOVE_DATA) else None
-    start = rows.index(header) + 1 if header else 0
-    unknown = [row for row, position in zip(rows[start:], positions[start:], strict=True) if position < 0]
-    warnings = [
-        f"{path}: {len(unknown):,} of its {len(rows) - start:,} rows name no sequence of the sample and were left out, "
-        f"such as {quoted(row.cells[min(column, len(row.cells) - 1)])} on line {row.line}."
-        for row in unknown[:1]
-    ]
-    # A row-number column before the id, as R and pandas write it, has no heading.
-    skipped = 1 if column and header and not header.cells[0] else 0
-
-    def without_id(cells: list[str]) -> list[str]:
-        return cells[skipped:column] + cells[column + 1 :]
-
-    values = [Row(row.line, without_id(row.cells)) for row, at in zip(rows, positions, strict=True) if at >= 0]
-    return KeyedTable(path, without_id(header.cells) if header else None, values, positions[positions >= 0], warnings)
+    return KeyedTable(path, IdIndex(ids))

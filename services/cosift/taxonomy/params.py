@@ -5,7 +5,7 @@ from pydantic import AfterValidator, Field
 
 from cosift.core.params import File, Files, Params
 
-DUMP_FILES = ("nodes.dmp", "names.dmp", "merged.dmp", "delnodes.dmp")
+DUMP_FILES = ("nodes.dmp", "names.dmp", "merged.dmp")
 
 
 def _dump_files(paths: tuple[Path, ...]) -> tuple[Path, ...]:

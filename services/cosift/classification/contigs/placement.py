@@ -9,7 +9,7 @@ from scipy.special import logsumexp, softmax
 
 from cosift.core import arrays
 from cosift.core.arrays import Array
-from cosift.core.kmers import reverse_complements
+from cosift.core.kmers import kmer_columns, reverse_complements
 
 # The evidence of a contig's tetramers stops growing near this length, since a genome's composition drifts along it.
 _SATURATION = 1500
@@ -36,10 +36,8 @@ class Contigs:
 @cache
 def _words() -> tuple[Array, Array]:
     """The canonical column of each tetramer, and the first word of each column."""
-    _, first, column_of = np.unique(
-        np.minimum(np.arange(256), reverse_complements(4)), return_index=True, return_inverse=True
-    )
-    return column_of, first
+    column_of = kmer_columns(4, canonical=True)
+    return column_of, np.unique(column_of, return_index=True)[1]
 
 
 def _markov_scores(counts: Array) -> Array:

@@ -11,10 +11,10 @@ import xxhash
 
 from cosift.core.arrays import Array
 from cosift.core.errors import CosiftError, quoted
+from cosift.core.id_index import IdIndex, first_word
 from cosift.core.jit import inline, kernel, u64
 from cosift.core.sequences.bam import is_cram, open_alignments
 from cosift.core.sequences.source import Source, reading
-from cosift.core.tables import positions_of
 
 # `contig` and `mate` are rows of the sample, or -1. `matched` counts aligned bases and `clipped` the read's others.
 ALIGNMENT = np.dtype(
@@ -33,6 +33,7 @@ BATCH = 1 << 16
 # CRAM decodes much faster without bases, qualities and tags.
 _FIELDS_NEEDED = [b"required_fields=0x1ff", b"decode_md=0"]
 _FIXED_BYTES = 36
+_LARGEST_RECORD, _MOST_BASES = 1 << 27, (1 << 31) - 1
 _MATCHING, _CLIPPING = 0b110000001, 0b000110000  # Sets of CIGAR operations, by their code.
 
 
@@ -51,7 +52,7 @@ def _read_records(data: Array, at: int, batch: Array) -> tuple[int, int]:
     while count < len(batch) and at + _FIXED_BYTES <= len(data):
         end, cigar = at + 4 + _integer(data, at, 4), at + _FIXED_BYTES + data[at + 12]
         operations = _integer(data, at + 16, 2)
-        if cigar + 4 * operations > end:
+        if not cigar + 4 * operations <= end <= at + _LARGEST_RECORD:
             return at, -1
         if end > len(data):
             break
@@ -66,13 +67,19 @@ def _read_records(data: Array, at: int, batch: Array) -> tuple[int, int]:
             clipped += length * (_CLIPPING >> code & 1)
         if operations == 2 and not matched and data[cigar + 4] & 15 == 3:
             # A CIGAR too long for its field is kept in a tag, and stands here as the read's length and its span.
-            matched, clipped = _integer(data, cigar + 4, 4) >> 4, 0
+            matched, clipped = (_integer(data, cigar + 4, 4) & 0xFFFFFFFF) >> 4, 0
         name_hash = u64(0)
         for byte in range(at + _FIXED_BYTES, cigar):
             name_hash = (name_hash ^ u64(data[byte])) * u64(0x100000001B3)
+        if matched + clipped > _MOST_BASES:
+            return at, -1
         record["matched"], record["clipped"], record["name_hash"] = matched, clipped, name_hash
         at, count = end, count + 1
     return at, count
+
+
+def _impossible_record(path: Path) -> CosiftError:
+    return CosiftError(f"{path}: the file is damaged: a record's lengths do not fit, or pass the limit of 128 MB")
 
 
 def _bam_batches(path: Path, file: pysam.AlignmentFile) -> Iterator[Array]:
@@ -88,7 +95,7 @@ def _bam_batches(path: Path, file: pysam.AlignmentFile) -> Iterator[Array]:
                 batch = np.empty(BATCH, ALIGNMENT)
                 at, count = _read_records(data, at, batch)
                 if count < 0:
-                    raise CosiftError(f"{path}: the file is damaged: a record is shorter than its own fields")
+                    raise _impossible_record(path)
                 if not count:
                     break
                 yield batch[:count]
@@ -97,11 +104,13 @@ def _bam_batches(path: Path, file: pysam.AlignmentFile) -> Iterator[Array]:
         raise CosiftError(f"{path}: the file is truncated: it ends inside a record")
 
 
-def _other_batches(file: pysam.AlignmentFile) -> Iterator[Array]:
+def _other_batches(path: Path, file: pysam.AlignmentFile) -> Iterator[Array]:
     rows = []
     for record in file.fetch(until_eof=True):
         cigar = record.cigartuples or []
         matched, clipped = (sum(n for code, n in cigar if kinds >> code & 1) for kinds in (_MATCHING, _CLIPPING))
+        if matched + clipped > _MOST_BASES:
+            raise _impossible_record(path)
         places = record.reference_id, record.reference_start, record.next_reference_id, record.next_reference_start
         name_hash = xxhash.xxh3_64_intdigest((record.query_name or "").encode())
         rows.append((*places, record.template_length, record.flag, matched, clipped, name_hash))
@@ -123,7 +132,7 @@ def rows_of_references(path: Path, ids: pa.ChunkedArray, lengths: Array) -> Arra
         names, own_lengths = list(file.references), np.array(file.lengths)
     if not names:
         raise CosiftError(f"{path}: names no reference sequences: its reads are unaligned, or its header is missing")
-    rows = positions_of([name.split()[0] for name in names], ids)
+    rows = IdIndex(ids).find(map(first_word, names))
     is_covered = np.bincount(rows[rows >= 0], minlength=len(ids)) > 0
     # Either set may have been cut to its longer contigs, but each cannot have contigs that the other lacks.
     if (rows < 0).any() and not is_covered.all():
@@ -146,7 +155,7 @@ def read_alignments(path: Path, rows: Array, contigs: Path | None) -> Iterator[A
     """ALIGNMENT batches, in the file's order, which may be any. CRAM needs the `contigs` as FASTA."""
     row_of = np.append(rows, -1)
     with _opened(path, contigs) as file:
-        for batch in _bam_batches(path, file) if file.is_bam else _other_batches(file):
+        for batch in _bam_batches(path, file) if file.is_bam else _other_batches(path, file):
             for field in ("contig", "mate"):
                 if ((batch[field] < -1) | (batch[field] >= len(rows))).any():
                     raise CosiftError(f"{path}: the file is damaged: a record names a reference that its header lacks")

@@ -8,32 +8,10 @@ from scipy import sparse
 
 from cosift.core.arrays import Array
 from cosift.coverage.contigs import alignments as flags
+from cosift.coverage.contigs.links import LinkCounter
 
 _NEAREST_END = 1000
 _SPLIT_READ_CLIP = 200
-_LINKS_HELD = 1 << 21
-
-
-class LinkCounter:
-    """Counts pairs of contigs, in memory that follows the distinct pairs."""
-
-    def __init__(self, contigs: int) -> None:
-        self._total = sparse.csr_array((contigs, contigs), dtype=np.float64)
-        self._pending: list[Array] = []
-
-    def add(self, one: Array, other: Array) -> None:
-        apart = (one != other) & (one >= 0) & (other >= 0)
-        self._pending.append(np.sort([one[apart], other[apart]], axis=0))
-        if sum(pairs.shape[1] for pairs in self._pending) > _LINKS_HELD:
-            self.total()
-
-    def total(self) -> sparse.csr_array:
-        """Each pair once, with the lower row first."""
-        if self._pending:
-            lower, higher = np.hstack(self._pending)
-            self._total += sparse.csr_array((np.ones(len(lower)), (lower, higher)), self._total.shape)
-            self._pending = []
-        return self._total
 
 
 @dataclass(frozen=True)

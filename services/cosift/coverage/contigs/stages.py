@@ -8,11 +8,14 @@ from scipy import sparse
 from cosift.core.arrays import Array, load_sparse, ratio, save_sparse
 from cosift.core.errors import CosiftError
 from cosift.core.graph import EDGE, Graph
+from cosift.core.id_index import IdIndex
 from cosift.core.sample import ids_of, write_fasta
 from cosift.core.sequences.bam import is_alignment_file, is_cram
 from cosift.core.stage import Task
 from cosift.coverage.contigs.alignments import read_alignments, rows_of_references
-from cosift.coverage.contigs.declared import depths_in_names, read_contacts, read_depth_table, read_gfa
+from cosift.coverage.contigs.contacts import read_contacts
+from cosift.coverage.contigs.depths import depths_in_names, read_depth_table
+from cosift.coverage.contigs.gfa import read_gfa
 from cosift.coverage.contigs.library import summarise_library
 from cosift.coverage.params import DepthParams
 
@@ -33,10 +36,10 @@ def check_sources(task: Task, params: DepthParams) -> None:
     libraries += [{"use": "raw", "files": list(params.mates[i : i + 2])} for i in range(0, len(params.mates), 2)]
     warnings: list[str] = []
     if params.depth:
-        depths, warnings = read_depth_table(params.depth, ids, lengths)
+        depths, warnings = read_depth_table(params.depth, IdIndex(ids), lengths)
         task.save(table=depths)
     if params.gfa:
-        graph = read_gfa(params.gfa, ids)
+        graph = read_gfa(params.gfa, IdIndex(ids), lengths)
         task.save(gfa_depth=graph.depth)
         save_sparse(task.out, "gfa_links", graph.links)
     described = [{"use": library["use"], "files": list(map(str, library["files"]))} for library in libraries]
@@ -63,7 +66,7 @@ def read_library(task: Task, _: DepthParams) -> None:
             write_fasta(task["shards"], contigs, by_row=False)
         batches = read_alignments(paths[0], sources.array(f"rows{task.index}"), contigs if contigs.exists() else None)
     else:
-        save_sparse(task.out, "links", read_contacts(paths[0], ids_of(task)))
+        save_sparse(task.out, "links", read_contacts(paths[0], IdIndex(ids_of(task))))
         return
     library = summarise_library(_reporting(task, batches), lengths)
     contigs.unlink(missing_ok=True)

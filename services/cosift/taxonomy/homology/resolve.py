@@ -1,6 +1,7 @@
 """The lineage of each hit, from its own taxids, the lineage table or the accession maps."""
 
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -16,6 +17,7 @@ from cosift.taxonomy.homology.taxdump import lineages_of_taxids
 from cosift.taxonomy.params import LineageParams
 
 _DOMAINS = (("Bacteria",), ("Archaea",), ("Eukaryota",), ("Viruses",))
+_ROWS_PER_BLOCK = 25_000
 _NO_TAXON = frozenset({"", "0", "n/a", "na", "none", "unclassified", "unknown", "no-hit"})
 
 
@@ -61,7 +63,10 @@ def _read_accession_map(path: Path, wanted: set[str]) -> dict[str, str]:
     options = csv.ConvertOptions(column_types=types, include_columns=list(types))
     try:
         with Source(path).stream() as stream:
-            for batch in csv.open_csv(stream, parse_options=csv.ParseOptions(delimiter="\t"), convert_options=options):
+            batches = csv.open_csv(stream, parse_options=csv.ParseOptions(delimiter="\t"), convert_options=options)
+            # Each look-up hashes all the wanted names anew, so it takes at least as many rows.
+            while blocks := list(islice(batches, 1 + len(names) // _ROWS_PER_BLOCK)):
+                batch = pa.Table.from_batches(blocks)
                 versioned = batch["accession.version"]
                 for accessions in (versioned, pc.replace_substring_regex(versioned, r"\.\d+$", "")):
                     is_wanted = pc.is_in(accessions, names)

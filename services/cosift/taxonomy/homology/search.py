@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,14 +16,15 @@ from cosift.taxonomy.homology.hits import Hit
 _SEEDS = {"k": 14, "w": 8, "n_threads": 1}
 _SCORES = (2, 3, 5, 2, 24, 1)
 _BEST_SUBJECTS = 10
-_COLUMNS = ["qseqid", "sseqid", "pident", "length"]
+_COLUMNS = ["qseqid", "sseqid", "pident", "length", "qstart"]
 
 Queries = Mapping[str, str]
-"""Sequences by name. A name is the row of the sample, then an underscore and anything."""
+"""Sequences by name. A name is the row of the sample, then perhaps an underscore and anything."""
 
 
-def _row_of(name: str) -> int:
-    return int(name.partition("_")[0])
+def _hit(name: str, subject: str, taxon: str, identity: float, length: int, start: int, is_protein: bool) -> Hit:
+    row = int(name.partition("_")[0])
+    return Hit(row, subject, taxon, identity, length, is_protein, zlib.crc32(name.encode()), start)
 
 
 def write_index(fasta: Path, index: Path) -> None:
@@ -34,7 +36,7 @@ def search_reference(queries: Queries, reference: Path) -> Iterator[Hit]:
     aligner = mappy.Aligner(str(reference), best_n=5, min_cnt=2, min_chain_score=25, scoring=_SCORES, **_SEEDS)
     for name, sequence in queries.items():
         for hit in aligner.map(sequence):
-            yield Hit(_row_of(name), hit.ctg, "", round(100 * hit.mlen / hit.blen, 3), hit.blen)
+            yield _hit(name, hit.ctg, "", round(100 * hit.mlen / hit.blen, 3), hit.blen, hit.q_st, is_protein=False)
 
 
 def require_program(name: str, option: str) -> None:
@@ -54,7 +56,7 @@ def _run(command: list[str], queries: Queries, database: Path, is_protein: bool)
     if done.returncode:
         raise CosiftError(f"{database}: {command[0]} failed: {done.stderr.strip()[-400:]}")
     rows = (line.split("\t") for line in done.stdout.splitlines())
-    return [Hit(_row_of(r[0]), r[1], "".join(r[4:5]), float(r[2]), int(r[3]), is_protein) for r in rows]
+    return [_hit(r[0], r[1], "".join(r[5:6]), float(r[2]), int(r[3]), int(r[4]), is_protein) for r in rows]
 
 
 def search_blast(queries: Queries, index_file: Path) -> list[Hit]:

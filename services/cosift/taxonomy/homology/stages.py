@@ -1,20 +1,22 @@
-from dataclasses import asdict
-from pathlib import Path
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import feather
 
 from cosift.core import arrays
 from cosift.core.arrays import Array
 from cosift.core.errors import CosiftError
+from cosift.core.id_index import IdIndex
 from cosift.core.kmers import spell
+from cosift.core.lineages import Lineage
 from cosift.core.params import Params
-from cosift.core.sample import ids_of, is_assembly, locate, write_fasta
-from cosift.core.sequences.ingest import IDS_FILE, ingest, shard_folder
-from cosift.core.stage import Output, Task
-from cosift.taxonomy.homology import search
-from cosift.taxonomy.homology.hits import Hit, read_hits
+from cosift.core.sample import ids_of, is_assembly, locate
+from cosift.core.sequences.ingest import ingest, shard_folder
+from cosift.core.sequences.shard import Shard
+from cosift.core.stage import Task
+from cosift.taxonomy.homology import reference, search
+from cosift.taxonomy.homology.hits import Hit, open_hits, pack_hits, save_hits
+from cosift.taxonomy.homology.imported import read_hits
 from cosift.taxonomy.homology.labels import label_sequences
 from cosift.taxonomy.homology.resolve import explain_missing_lineage, resolve_lineages
 from cosift.taxonomy.params import DatabaseParams, ImportParams, LabellingParams, ReferenceParams
@@ -22,34 +24,22 @@ from cosift.taxonomy.params import DatabaseParams, ImportParams, LabellingParams
 _WINDOW, _BASES_PER_WINDOW, _MOST_WINDOWS = 2000, 8000, 20
 _READS_PER_COMPONENT = 60
 _QUERY_BASES_PER_TASK, _MOST_TASKS = 2_500_000, 64
-_SHARDS_PER_INDEX = 2
 _HITS_FILE = "hits.arrow"
-
-
-def _save_hits(folder: Path, hits: list[Hit]) -> None:
-    feather.write_feather(
-        pa.table({name: [hit[i] for hit in hits] for i, name in enumerate(Hit._fields)}), folder / _HITS_FILE
-    )
-
-
-def _load_hits(output: Output, index: int) -> list[Hit]:
-    return list(map(Hit, *feather.read_table(output.part(index) / _HITS_FILE).to_pydict().values()))
 
 
 def ingest_reference(task: Task, params: ReferenceParams) -> None:
     assert params.reference
     shards = ingest((params.reference,), task.out, task.progress)[0]
-    task.save_facts(shards=shards, indices=-(-shards // _SHARDS_PER_INDEX))
-
-
-def _reference_shards(task: Task, index: int) -> range:
-    return range(task["reference"].facts["shards"])[index * _SHARDS_PER_INDEX : (index + 1) * _SHARDS_PER_INDEX]
+    sizes = [Shard.open(shard_folder(task.out, index)).starts[-1] for index in range(shards)]
+    task.save(first_base=arrays.offsets_of(np.array(sizes)))
+    task.save_facts(indices=-(-int(sum(sizes)) // reference.PART_BASES))
 
 
 def index_reference(task: Task, _: Params) -> None:
-    write_fasta(task["reference"], task.out / "part.fa", _reference_shards(task, task.index))
-    search.write_index(task.out / "part.fa", task.out / "part.mmi")
-    (task.out / "part.fa").unlink()
+    fasta = task.out / "part.fa"
+    task.save_facts(subjects=reference.write_part(task["reference"], task.index, fasta))
+    search.write_index(fasta, task.out / "part.mmi")
+    fasta.unlink()
 
 
 def check_programs(task: Task, params: DatabaseParams) -> None:
@@ -62,10 +52,12 @@ def check_programs(task: Task, params: DatabaseParams) -> None:
 
 
 def import_hits(task: Task, params: ImportParams) -> None:
-    files = [read_hits(path, ids_of(task)) for path in params.hits]
-    _save_hits(task.out, [hit for hits, _ in files for hit in hits])
-    sizes = [[str(path), len(hits)] for path, (hits, _) in zip(params.hits, files, strict=True)]
-    task.save_facts(files=sizes, warnings=[warning for _, warnings in files for warning in warnings])
+    ids, warnings = IdIndex(ids_of(task)), list[str]()
+    files = [
+        [str(path), save_hits(task.out / f"{number}.arrow", read_hits(path, ids, warnings))]
+        for number, path in enumerate(params.hits)
+    ]
+    task.save_facts(files=files, warnings=warnings)
 
 
 def _rows_to_search(task: Task) -> Array:
@@ -105,56 +97,68 @@ def _queries(task: Task, stripe: int) -> dict[str, str]:
 
 def search_reference(task: Task, _: Params) -> None:
     index, stripe = divmod(task.index, task["queries"].facts["stripes"])
-    folders = (shard_folder(task["reference"].part(), shard) for shard in _reference_shards(task, index))
-    names = [name for folder in folders for name in feather.read_table(folder / IDS_FILE)["id"].to_pylist()]
-    hits = search.search_reference(_queries(task, stripe), task["reference_index"].part(index) / "part.mmi")
-    _save_hits(task.out, [hit._replace(subject=names[int(hit.subject)]) for hit in hits])
+    part, subjects = task["reference_index"].part(index), task["reference_index"].facts_of(index)["subjects"]
+    hits = search.search_reference(_queries(task, stripe), part / "part.mmi")
+    save_hits(task.out / _HITS_FILE, (hit._replace(subject=subjects[int(hit.subject)]) for hit in hits))
 
 
 def search_databases(task: Task, params: DatabaseParams) -> None:
     queries = _queries(task, task.index)
     hits = search.search_blast(queries, params.blast_db) if params.blast_db else []
-    _save_hits(task.out, hits + (search.search_diamond(queries, params.diamond_db) if params.diamond_db else []))
+    hits += search.search_diamond(queries, params.diamond_db) if params.diamond_db else []
+    save_hits(task.out / _HITS_FILE, hits)
 
 
-def _hits_by_source(task: Task) -> dict[str, list[Hit]]:
-    sources: dict[str, list[Hit]] = {}
+def _hits_by_source(task: Task) -> list[tuple[str, pa.Table]]:
+    def of_tasks(stage: str, first: int = 0, step: int = 1) -> list[pa.Table]:
+        return [open_hits(task[stage].part(index) / _HITS_FILE) for index in range(first, task[stage].parts, step)]
+
+    sources = []
     if "imported_hits" in task.inputs:
-        hits = _load_hits(task["imported_hits"], 0)
-        for path, count in task["imported_hits"].facts["files"]:
-            sources[path], hits = hits[:count], hits[count:]
-    for stage, name in (("reference_search", "the search of --reference"), ("database_search", "the database search")):
-        if stage in task.inputs:
-            sources[name] = [hit for index in range(task[stage].parts) for hit in _load_hits(task[stage], index)]
+        for number, (path, _) in enumerate(task["imported_hits"].facts["files"]):
+            sources.append((path, open_hits(task["imported_hits"].part() / f"{number}.arrow")))
+    if "reference_search" in task.inputs:
+        stripes = task["queries"].facts["stripes"]
+        by_stripe = filter(None, (of_tasks("reference_search", stripe, stripes) for stripe in range(stripes)))
+        save_hits(task.out / _HITS_FILE, chain.from_iterable(map(reference.best_of_parts, by_stripe)))
+        sources.append(("the search of --reference", open_hits(task.out / _HITS_FILE)))
+    if "database_search" in task.inputs:
+        sources.append(("the database search", pa.concat_tables(of_tasks("database_search"))))
     return sources
+
+
+def _lacking_lineages(
+    source: str, subject_of: Array, subjects: list[Hit], lineages: list[Lineage], params: LabellingParams
+) -> list[str]:
+    """A warning, if some of a source's hits have no lineage. If none has, it is refused."""
+    counts = np.bincount(subject_of, minlength=len(subjects)).tolist()
+    lacking = {hit: n for hit, n, lineage in zip(subjects, counts, lineages, strict=True) if n and not lineage}
+    if lacking and sum(lacking.values()) == len(subject_of):
+        cause = explain_missing_lineage(subjects[subject_of[-1]], params)
+        raise CosiftError(f"{source}: none of its {len(subject_of):,} hits has a lineage: {cause}")
+    # Kraken2 lists the sequences that it could not classify, which is no fault.
+    lacking = {hit: count for hit, count in lacking.items() if hit.subject or hit.taxon not in ("0", "")}
+    return [
+        f"{source}: {sum(lacking.values()):,} of its {len(subject_of):,} hits have no lineage and were left out; "
+        f"for one, {explain_missing_lineage(hit, params)}."
+        for hit in list(lacking)[:1]
+    ]
 
 
 def label_by_hits(task: Task, params: LabellingParams) -> None:
     sources, length = _hits_by_source(task), task["catalogue"].array("length")
-    hits = [hit for own in sources.values() for hit in own]
-    lineages, first, warnings = resolve_lineages(hits, params), 0, []
-    for name, own in sources.items():
-        lacking = [hit for hit, lineage in zip(own, lineages[first:], strict=False) if not lineage]
-        first += len(own)
-        if own and len(lacking) == len(own):
-            raise CosiftError(
-                f"{name}: none of its {len(own):,} hits has a lineage: {explain_missing_lineage(own[-1], params)}"
-            )
-        # Kraken2 lists the sequences that it could not classify, which is no fault.
-        lacking = [hit for hit in lacking if hit.subject or hit.taxon not in ("0", "")]
-        warnings += [
-            f"{name}: {len(lacking):,} of its {len(own):,} hits have no lineage and were left out; for one, "
-            f"{explain_missing_lineage(hit, params)}."
-            for hit in lacking[:1]
-        ]
-    searched = np.zeros(len(length))
-    if "queries" in task.inputs:
-        searched = task["queries"].array("searched_bases")
+    hits, subjects = pack_hits([table for _, table in sources], task.out)
+    lineages, first, warnings = resolve_lineages(subjects, params), 0, []
+    for name, table in sources:
+        warnings += _lacking_lineages(name, hits["subject"][first : first + len(table)], subjects, lineages, params)
+        first += len(table)
     if "imported_hits" in task.inputs:
         searched = length
+    else:
+        searched = task["queries"].array("searched_bases") if "queries" in task.inputs else np.zeros(len(length))
     labels = label_sequences(hits, lineages, searched, params)
     if sources and not labels.lineages:
-        cause = f"none of the {len(hits):,} hits passes the filters" if hits else "there are no hits"
+        cause = f"none of the {len(hits):,} hits passes the filters" if len(hits) else "there are no hits"
         warnings.append(f"No sequence has a label: {cause}. That is no sign that the sample is clean.")
-    task.save(**{name: values for name, values in asdict(labels).items() if name != "lineages"})
+    task.save(**{name: values for name, values in vars(labels).items() if name != "lineages"})
     task.save_facts(lineages=labels.lineages, warnings=warnings)

@@ -1,60 +1,69 @@
 """NCBI's taxonomy dump."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
+
+import numpy as np
 
 from cosift.core.errors import CosiftError
 from cosift.core.lineages import RANKS, Lineage, trimmed
-from cosift.core.sequences.source import Source
+from cosift.core.lines import read_lines
 from cosift.taxonomy.params import DUMP_FILES
 
 # Until 2025 the top rank was superkingdom. Since then it is domain, and for viruses acellular root.
-_POSITIONS = {rank.encode(): position for position, rank in enumerate(RANKS)} | {
-    b"superkingdom": 0,
-    b"acellular root": 0,
-}
-_DEEPEST = 200
+_POSITIONS = {rank: position for position, rank in enumerate(RANKS)} | {"superkingdom": 0, "acellular root": 0}
+_NODE = np.dtype([("taxid", "i8"), ("parent", "i8"), ("position", "i1")])
+_ROOT, _DEEPEST, _MOST_DIGITS = 1, 200, 18
 
 
-def _fields(path: Path, count: int) -> Iterator[list[bytes]]:
-    with Source(path).stream() as stream:
-        for number, line in enumerate(stream, 1):
-            fields = [field.strip() for field in line.split(b"|", count)[:count]]
-            if line.strip() and (len(fields) < count or not fields[0].isdigit()):
-                raise CosiftError(
-                    f"{path}, line {number}: expected a taxid and {count - 1} more fields, separated by '|'"
-                )
-            if line.strip():
-                yield fields
+def _is_taxid(text: str) -> bool:
+    return text.isdecimal() and len(text) <= _MOST_DIGITS
+
+
+def _fields(path: Path, count: int, taxids: int) -> Iterator[list[str]]:
+    """The first `count` of each line, of which the first `taxids` must be such."""
+    for number, line in enumerate(read_lines(path, errors="replace"), 1):
+        fields = list(map(str.strip, line.split("|", count)[:count]))
+        if len(fields) == count and all(map(_is_taxid, fields[:taxids])):
+            yield fields
+        elif line.strip():
+            raise CosiftError(f"{path}, line {number}: expected a taxid and {count - 1} more fields, separated by '|'")
+
+
+def _ranked_ancestors(nodes_file: Path, merged_file: Path | None, taxids: list[int]) -> list[list[int]]:
+    """For each taxid, its ancestor at each of the RANKS, or 0."""
+    rows = ((int(taxid), int(parent), _POSITIONS.get(rank, -1)) for taxid, parent, rank in _fields(nodes_file, 3, 2))
+    # A merged taxid is a child without a rank of its successor. It comes after a node of the same number.
+    merged = ((int(old), int(new), -1) for old, new in (_fields(merged_file, 2, 2) if merged_file else ()))
+    nodes = np.fromiter(chain([(_ROOT, _ROOT, -1)], rows, merged), _NODE)
+    nodes = nodes[np.argsort(nodes["taxid"], kind="stable")]
+    known, ancestors = nodes["taxid"].copy(), np.zeros((len(taxids), len(RANKS)), np.int64)
+    current = np.array(taxids, np.int64)
+    for _ in range(_DEEPEST):
+        found = nodes[np.minimum(np.searchsorted(known, current), len(nodes) - 1)]
+        is_known = found["taxid"] == current
+        ranked = np.flatnonzero(is_known & (found["position"] >= 0))
+        ancestors[ranked, found["position"][ranked]] = current[ranked]
+        current = np.where(is_known, found["parent"], _ROOT)
+        if (current == _ROOT).all():
+            break
+    return ancestors.tolist()
 
 
 def lineages_of_taxids(files: Sequence[Path], taxids: set[str]) -> dict[str, Lineage]:
     """Merged taxids take their successor's lineage. Deleted and unknown ones are left out."""
-    named = {name: path for name in DUMP_FILES for path in files if path.name.removesuffix(".gz").endswith(name)}
-    named["nodes.dmp"] = next((p for p in files if "nodes.dmp" in p.name and "delnodes" not in p.name), Path())
-    if "names.dmp" not in named or not named["nodes.dmp"].name:
-        raise CosiftError(
-            f"{files[0]}: --taxdump takes a folder with nodes.dmp and names.dmp; unpack the archive first"
-        )
-    nodes = {
-        int(taxid): (int(parent), _POSITIONS.get(rank, -1)) for taxid, parent, rank in _fields(named["nodes.dmp"], 3)
+    files = [path for path in files if "delnodes" not in path.name]
+    nodes, names, merged = (next((path for path in files if name in path.name), None) for name in DUMP_FILES)
+    if not nodes or not names:
+        raise CosiftError("--taxdump takes a folder with nodes.dmp and names.dmp; unpack an archive first")
+    valid = list(filter(_is_taxid, taxids))
+    ancestors = _ranked_ancestors(nodes, merged, list(map(int, valid)))
+    wanted = {node for found in ancestors for node in found if node}
+    name_of = {
+        int(taxid): name
+        for taxid, name, _, kind in _fields(names, 4, 1)
+        if kind == "scientific name" and int(taxid) in wanted
     }
-    merged = {int(old): int(new) for old, new in _fields(named["merged.dmp"], 2)} if "merged.dmp" in named else {}
-    ancestors: dict[str, list[int]] = {}
-    for taxid in filter(str.isdecimal, taxids):
-        node, found = int(taxid) if int(taxid) in nodes else merged.get(int(taxid), 0), [0] * len(RANKS)
-        for _ in range(_DEEPEST):
-            if node not in nodes or node == 1:
-                break
-            if nodes[node][1] >= 0:
-                found[nodes[node][1]] = node
-            node = nodes[node][0]
-        ancestors[taxid] = found
-    wanted = {node for found in ancestors.values() for node in found}
-    names = {
-        int(taxid): name.decode(errors="replace")
-        for taxid, name, _, kind in _fields(named["names.dmp"], 4)
-        if kind == b"scientific name" and int(taxid) in wanted
-    }
-    lineages = {taxid: trimmed(names.get(node, "") for node in found) for taxid, found in ancestors.items()}
-    return {taxid: lineage for taxid, lineage in lineages.items() if lineage}
+    lineages = (trimmed(name_of.get(node, "") for node in found) for found in ancestors)
+    return {taxid: lineage for taxid, lineage in zip(valid, lineages, strict=True) if lineage}
