@@ -143,6 +143,9 @@ def test_a_metabat_table(stages, tmp_path):
     table.write_text(table.read_text().replace("4000", "9000"))
     with pytest.raises(CosiftError, match="line 3: made for another assembly"):
         stages(depth=table)
+    table.write_text("id,a,b,note\ntig1,2,NA,checked\ntig2,3,4,checked\n")
+    with pytest.raises(CosiftError, match="line 2, column 3: 'NA' is not a number"):
+        stages(depth=table)
 
 
 def test_gfa_depths_and_links_by_segment_or_by_path(stages, tmp_path):

@@ -96,6 +96,10 @@ def test_merged_taxids_are_followed_others_counted_and_several_give_their_ancest
         "# BLASTN 2.12\n" + blast_row("a", "gi|5|ref|NC_1.2|"),
         blast_row("a_7", "NC_1", identity=95, length=100),
         "id,taxid\r\na,21\r\n",
+        "bitscore,staxids,qseqid\n400,21.0,a\n",
+        "a\t21\tNaN\n",
+        "lineage,contig,note\nbacteria;Pseudomonadota\xa0;;;;Wolbachia,a,checked\n",
+        "a\troot;cellular organisms;Bacteria;Pseudomonadota;;;;Wolbachia\tchecked\n",
         "Results\n\ncontig\tlineage\na\td__Bacteria; p__Pseudomonadota; c__; o__; f__; g__Wolbachia\nb\t\n",
     ],
 )

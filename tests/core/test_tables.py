@@ -79,12 +79,14 @@ def test_unreadable_tables_say_why(tmp_path, content, message):
         read(tmp_path, content)
 
 
-def test_a_decimal_comma_is_read_unless_it_could_mark_thousands(tmp_path):
-    row = Row(3, ["1,5", "0,125", "1,234", "nan", "1e300"])
-    assert [number_in(tmp_path, row, column) for column in (0, 1)] == [1.5, 0.125]
-    for column in (2, 3, 4, 5):
-        with pytest.raises(CosiftError, match="line 3"):
-            number_in(tmp_path, row, column)
+def test_numbers_are_read_as_people_write_them_unless_in_doubt(tmp_path):
+    cells = ["1,5", "0,125", "1234,125", "\N{MINUS SIGN}2", "1,234.5", "1.234,5", "1\xa0234,5", "1,000,000"]
+    assert [number_in(tmp_path, Row(3, [cell]), 0) for cell in cells] == [1.5, 0.125, 1234.125, -2, *[1234.5] * 3, 1e6]
+    for cell in ("nan", "1e300", "", "1 2", "1,2,3"):
+        with pytest.raises(CosiftError, match=r"line 3, column 1: .* is not a number"):
+            number_in(tmp_path, Row(3, [cell]), 0)
+    with pytest.raises(CosiftError, match="'1,234' could be a decimal or thousands"):
+        number_in(tmp_path, Row(3, ["1,234"]), 0)
 
 
 def test_a_cell_of_bulk_may_be_of_any_length(tmp_path):
@@ -115,11 +117,11 @@ def test_a_join_holds_no_object_for_each_row(tmp_path, monkeypatch):
 
 def test_labels_lists_a_mask_and_features_reach_their_rows(tmp_path):
     files = {
-        "labels": "id,note,label\nc,x,gut\na,y,\nb,z,host\n",
+        "labels": "id,note,label\nc,x,gut\na,y,\nb,z,our\xa0host\n",
         "one": "a\nb\nb\n",
         "two": "b\n",
         "mask": "a\n",
-        "extra": "c;1,5;2\nb;3;4\n",
+        "extra": "c;1,5;2;checked\nb;3;4\n",
     }
     for name, content in files.items():
         (tmp_path / name).write_text(content)
@@ -129,7 +131,7 @@ def test_labels_lists_a_mask_and_features_reach_their_rows(tmp_path):
     job = run_stages(["labels", "map_inputs"], [reads], tmp_path / "run", mask=mask, **options)
     found = job.output("labels")
     named = {key: [[*names, None][code] for code in found.array(key)] for key, names in found.facts["names"].items()}
-    assert named == {"label": [None, "host", "gut"], "id_list": ["one", "in several lists", None]}
+    assert named == {"label": [None, "our host", "gut"], "id_list": ["one", "in several lists", None]}
     assert job.output("map_inputs").array("masked").tolist() == [True, False, False]
     assert job.output("map_inputs").array("extra").tolist() == [[0, 0], [3, 4], [1.5, 2]]
     with pytest.raises(CosiftError, match="1 sequences have no row, such as 'a'"):

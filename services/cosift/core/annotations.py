@@ -23,7 +23,7 @@ def _labels(table: KeyedTable) -> tuple[list[str], Array]:
     names: dict[str, int] = {}
 
     def code_of(row: Row, _: int) -> int:
-        code = names.setdefault(row.cells[column], len(names))
+        code = names.setdefault(" ".join(row.cells[column].split()), len(names))
         if code == _MOST_LABELS or len(row.cells[column]) > _LONGEST_LABEL:
             raise CosiftError(
                 f"{table.path}, line {row.line}: past the limit of {_MOST_LABELS:,} different labels, "
@@ -63,7 +63,7 @@ def read_labels(task: Task, params: LabelParams) -> None:
 
 def _write_extra_features(table: KeyedTable, masked: Array, folder: Path) -> int:
     """Returns their number."""
-    path, columns = table.path, list(table.columns)
+    path, columns = table.path, list(filter(table.holds_numbers, table.columns))
     if not 0 < len(columns) <= _MOST_EXTRA_FEATURES:
         raise CosiftError(f"{path}: expected an id and 1 to {_MOST_EXTRA_FEATURES} numbers on each row")
     extra = arrays.create(folder, "extra", (len(masked), len(columns)), np.float32)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from typing import TypeAlias
 
 from cosift.core.arrays import Array
@@ -11,6 +11,7 @@ from cosift.core.stage import Output
 
 # The names at these ranks, from the top. A rank without a name is empty, and those at the end are left out.
 RANKS = ("domain", "phylum", "class", "order", "family", "genus", "species")
+DOMAINS = ("Bacteria", "Archaea", "Eukaryota", "Viruses")
 Lineage: TypeAlias = tuple[str, ...]
 
 
@@ -23,8 +24,10 @@ def trimmed(names: Iterable[str]) -> Lineage:
 
 def parse_lineage(text: str) -> Lineage:
     """Ranks separated by semicolons, with or without prefixes such as `d__`."""
-    names = [name[3:] if name[1:3] == "__" else name for name in map(str.strip, text.split(";"))]
-    return trimmed(names[1:] if names[0].lower() in ("root", "cellular organisms") else names)
+    spaced = (" ".join(name.split()) for name in text.split(";"))
+    names = [name[3:] if name[1:3] == "__" else name for name in spaced]
+    names = list(dropwhile(lambda name: name.lower() in ("root", "cellular organisms"), names))
+    return trimmed([name.capitalize() if name.capitalize() in DOMAINS else name for name in names[:1]] + names[1:])
 
 
 def common_ancestor(lineages: Iterable[Lineage]) -> Lineage:

@@ -1,6 +1,7 @@
 """Tables and id lists as people save them: any common separator, with or without a header or a title."""
 
 import csv
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,6 +27,11 @@ _COLUMNS_SEARCHED = 10
 _BATCH_CHARACTERS = 1 << 18
 # Its square still fits in single precision.
 _LARGEST_NUMBER = 1e18
+_BLANK_IN_THOUSANDS = re.compile(r"(?<=\d)\s(?=\d{3}\b)")
+_COMMAS_IN_THOUSANDS = re.compile(r"[-+]?\d{1,3}((,\d{3})+\.\d+|(,\d{3}){2,})")
+_POINTS_IN_THOUSANDS = re.compile(r"[-+]?\d{1,3}(\.\d{3})+,\d+")
+_STARTS_AS_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d")
+_COMMA_IN_DOUBT = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 @dataclass(slots=True)
@@ -83,17 +89,28 @@ def heading(cell: str) -> str:
     return "".join(filter(str.isalnum, cell.casefold()))
 
 
-def number_in(path: Path, row: Row, column: int) -> float:
-    """A decimal comma is read as such, unless it could as well separate thousands."""
-    cell = row.cell(column)
-    whole, comma, fraction = cell.partition(",")
-    is_decimal_comma = comma and (len(fraction) != 3 or whole.lstrip("+-") == "0")
+def _number(cell: str) -> float:
+    """NaN for anything else, and for a comma that could mark either decimals or thousands."""
     try:
-        value = float(f"{whole}.{fraction}" if is_decimal_comma else cell)
+        return float(cell)
     except ValueError:
-        value = np.nan
-    if not abs(value) < _LARGEST_NUMBER:
-        raise CosiftError(f"{path}, line {row.line}, column {column + 1}: {quoted(cell)} is not a plain number")
+        text = _BLANK_IN_THOUSANDS.sub("", cell.replace("\N{MINUS SIGN}", "-"))
+    if _COMMAS_IN_THOUSANDS.fullmatch(text):
+        text = text.replace(",", "")
+    elif not _COMMA_IN_DOUBT.fullmatch(text):
+        text = text.replace(".", "") if _POINTS_IN_THOUSANDS.fullmatch(text) else text
+        text = text.replace(",", ".")
+    try:
+        return float(text)
+    except ValueError:
+        return np.nan
+
+
+def number_in(path: Path, row: Row, column: int) -> float:
+    cell = row.cell(column)
+    if not abs(value := _number(cell)) < _LARGEST_NUMBER:
+        fault = "could be a decimal or thousands; write it without the comma" * bool(_COMMA_IN_DOUBT.fullmatch(cell))
+        raise CosiftError(f"{path}, line {row.line}, column {column + 1}: {quoted(cell)} {fault or 'is not a number'}")
     return value
 
 
@@ -121,10 +138,9 @@ class KeyedTable:
             )
         self._id_column = column
         is_known = self._locate(batch, column) >= 0
-        first = int(is_known.argmax())
-        self.first_row = batch[first]
-        header = None if self._unknown else self._find_header(batch[:first])
-        self.columns = self._name_columns(header, max(len(batch[index].cells) for index in np.flatnonzero(is_known)))
+        self._first_rows = list(compress(batch, is_known))
+        header = None if self._unknown else self._find_header(batch[: int(is_known.argmax())])
+        self.columns = self._name_columns(header, max(len(row.cells) for row in self._first_rows))
         self._batches = chain([batch[batch.index(header) + 1 :] if header else batch], self._batches)
 
     def _locate(self, rows: list[Row], column: int) -> Array:
@@ -164,6 +180,10 @@ class KeyedTable:
         if any(names) and columns.get(0) == "":
             del columns[0]
         return columns
+
+    def holds_numbers(self, column: int) -> bool:
+        """False for a column of notes."""
+        return any(_STARTS_AS_NUMBER.match(row.cell(column)) for row in self._first_rows)
 
     def _known_rows(self) -> Iterator[tuple[Array, list[Row]]]:
         """Rows, and which sequence each names."""

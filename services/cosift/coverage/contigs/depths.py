@@ -19,9 +19,7 @@ def _depth_columns(table: KeyedTable, sizes: list[int]) -> list[int]:
     """Without MetaBAT's total and variances, and without columns of words."""
     totals = [column for column, name in table.columns.items() if name == "totalavgdepth"]
     columns = [c for c, name in table.columns.items() if c not in sizes + totals and not name.endswith("var")]
-    cells = [table.first_row.cell(column) for column in columns]
-    numeric = [c for c, cell in zip(columns, cells, strict=True) if not cell or any(map(str.isdigit, cell))]
-    columns = (numeric if len(columns) > 1 else columns) or totals
+    columns = list(filter(table.holds_numbers, columns)) or totals
     if not columns or (len(columns) > 1 and not any(table.columns.values())):
         raise CosiftError(
             f"{table.path}: expected an id and a depth on each row, or a header row that names the columns"

@@ -11,6 +11,7 @@ from cosift.core.errors import CosiftError, quoted
 from cosift.core.id_index import IdIndex, first_word
 from cosift.core.tables import ID_HEADINGS, LINES_ABOVE_DATA, Row, heading, in_batches, number_in, read_rows
 from cosift.taxonomy.homology.hits import Hit
+from cosift.taxonomy.homology.taxon_cells import TAXON_HEADINGS, taxids_in, taxon_in
 
 # What gene callers and BlobToolKit add to a contig's id.
 _GENE_SUFFIX, _CHUNK_SUFFIX = re.compile(r"_\d+$"), re.compile(r"(_-_\d+|:\d+-\d+.*)$")
@@ -18,7 +19,7 @@ _KRAKEN_TAXID = re.compile(r"\(taxid (\d+)\)$")
 # Kraken2's last column has a taxid for each run of k-mers, so it takes megabytes for a long contig.
 _KRAKEN_RUNS = "0-9A:| "
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
-_TAXIDS = re.compile(r"(\d+(;\d+)*;?|N/?A|)", re.IGNORECASE)
+_TAXIDS = re.compile(r"(\d+(\.0|(;\d+)*;?)|N/?A|)", re.IGNORECASE)
 _QUERY_HEADINGS = ID_HEADINGS | {"qseqid", "query", "queryid", "qacc", "qaccver"}
 _LONGEST_ALIGNMENT = (1 << 31) - 1
 
@@ -39,6 +40,25 @@ def _blast(path: Path, row: Row, first: int, taxon: str) -> _Unplaced:
     return row.cells[0], hit
 
 
+def _unaligned(row: Row, taxon: str) -> Hit:
+    """Each row is a hit of its own, however like another it is."""
+    return Hit(-1, "unnamed", taxon, query=row.line % (1 << 32))
+
+
+def _headings_of_taxa(row: Row) -> list[str]:
+    """Empty unless the row is the header of a table of ids and taxa."""
+    names = list(map(heading, row.cells))
+    is_header = _QUERY_HEADINGS.intersection(names) and TAXON_HEADINGS.intersection(names)
+    return names if is_header and (len(names) < 11 or "phylum" in names) else []
+
+
+def _parse_by_headings(row: Row, headings: list[str]) -> _Unplaced:
+    column = min(range(len(headings)), key=lambda at: (headings[at] not in _QUERY_HEADINGS, headings[at] == "name"))
+    cells, names = (values[:column] + values[column + 1 :] for values in (row.cells, headings))
+    taxon = taxon_in(cells, names)
+    return row.cell(column), _unaligned(row, taxon) if taxon else Hit(-1, "", "")
+
+
 def _parse(path: Path, row: Row) -> _Unplaced | None:
     """None for a row of no known layout."""
     cells = row.cells
@@ -51,19 +71,20 @@ def _parse(path: Path, row: Row) -> _Unplaced | None:
         # SeqDex's tables go on with five more numbers, none of them a taxid.
         return _blast(path, row, 0, cells[12] if len(cells) in (13, 14) and _TAXIDS.fullmatch(cells[12]) else "")
     if 3 <= len(cells) < 12 and _TAXIDS.fullmatch(cells[1]) and _NUMBER.fullmatch(cells[2]):
-        # Each row is a hit of its own, however like another it is.
-        return cells[0], Hit(-1, "scored", cells[1], query=row.line % (1 << 32))
+        return cells[0], _unaligned(row, cells[1])
     if len(cells) > 1 and heading(cells[0]) not in _QUERY_HEADINGS and not any(map(_NUMBER.fullmatch, cells[2:])):
-        return cells[0], Hit(-1, "", ";".join(cells[1:]))
+        return cells[0], Hit(-1, "", cells[1] if taxids_in(cells[1]) and len(cells) <= 3 else taxon_in(cells[1:], []))
     return None
 
 
 def _parsed_batches(path: Path, ids: IdIndex) -> Iterator[list[_Unplaced]]:
-    seen = passed_over = 0
+    seen, passed_over, headings = 0, 0, list[str]()
     for rows in in_batches(read_rows(path, _KRAKEN_RUNS)):
         batch = []
         for row in rows:
-            if found := _parse(path, row):
+            if not seen and (names := _headings_of_taxa(row)):
+                headings = names
+            elif found := _parse_by_headings(row, headings) if headings else _parse(path, row):
                 seen += 1
                 batch.append(found)
             elif len(row.cells) == 1 and seen:

@@ -9,16 +9,15 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from cosift.core.errors import CosiftError, quoted
-from cosift.core.lineages import RANKS, Lineage, common_ancestor, parse_lineage
+from cosift.core.lineages import DOMAINS, Lineage, common_ancestor, parse_lineage
 from cosift.core.sequences.source import Source
 from cosift.core.tables import heading, read_rows
 from cosift.taxonomy.homology.hits import Hit
 from cosift.taxonomy.homology.taxdump import lineages_of_taxids
+from cosift.taxonomy.homology.taxon_cells import NO_TAXON, TAXON_HEADINGS, taxids_in, taxon_in
 from cosift.taxonomy.params import LineageParams
 
-_DOMAINS = (("Bacteria",), ("Archaea",), ("Eukaryota",), ("Viruses",))
 _ROWS_PER_BLOCK = 25_000
-_NO_TAXON = frozenset({"", "0", "n/a", "na", "none", "unclassified", "unknown", "no-hit"})
 
 
 def _aliases(subject: str) -> list[str]:
@@ -27,30 +26,19 @@ def _aliases(subject: str) -> list[str]:
     return [*names, *(name.rpartition(".")[0] for name in names if name.rpartition(".")[2].isdecimal() and "." in name)]
 
 
-def _taxon_in(cells: list[str], headings: list[str]) -> str:
-    """From a row without its id: the cell that is a whole lineage, else one cell for each rank, else the taxid."""
-    whole = [cell for cell in cells if ";" in cell and not _taxids_in(cell)]
-    named = dict(zip(headings, cells, strict=False))
-    if whole or named.keys() & {"lineage", "taxonomy"}:
-        return whole[0] if whole else named.get("lineage") or named.get("taxonomy", "")
-    if named.keys() & set(RANKS):
-        return ";".join(named.get(rank) or named.get("superkingdom", "") * (rank == "domain") for rank in RANKS)
-    return named.get("taxid") or ";".join(cells[1:] if len(cells) > 1 and cells[0].isdecimal() else cells)
-
-
 def read_lineage_table(path: Path, wanted: set[str]) -> dict[str, str]:
     """The lineage or taxid of each wanted id."""
     found: dict[str, str] = {}
     headings: list[str] = []
     for row in read_rows(path):
-        if not found and {heading(cell) for cell in row.cells} & {"lineage", "taxonomy", "taxid", "phylum"}:
+        if not found and {heading(cell) for cell in row.cells} & TAXON_HEADINGS:
             headings = [heading(cell) for cell in row.cells]
         words = [cell.removeprefix(">").split() for cell in row.cells]
         for column in [column for column, own in enumerate(words) if own and own[0] in wanted][:1]:
             name, cells = words[column][0], row.cells[:column] + row.cells[column + 1 :]
             # Where a blank parts the id from the lineage, the semicolons were taken for the separator.
-            cells = [word for word in words[column][1:] if parse_lineage(word) in _DOMAINS] + cells
-            taxon = _taxon_in(cells, headings[:column] + headings[column + 1 :])
+            cells = [word for word in words[column][1:] if ";".join(parse_lineage(word)) in DOMAINS] + cells
+            taxon = taxon_in(cells, headings[:column] + headings[column + 1 :])
             if found.setdefault(name, taxon) != taxon:
                 raise CosiftError(f"{path}, line {row.line}: {quoted(name)} has another lineage on an earlier line")
     return found
@@ -78,11 +66,6 @@ def _read_accession_map(path: Path, wanted: set[str]) -> dict[str, str]:
     return found
 
 
-def _taxids_in(taxon: str) -> list[str]:
-    parts = [part.strip() for part in taxon.split(";") if part.strip().lower() not in _NO_TAXON]
-    return parts if all(part.isdecimal() for part in parts) else []
-
-
 def resolve_lineages(hits: Sequence[Hit], params: LineageParams) -> list[Lineage]:
     """Empty for a hit whose lineage cannot be found. Several taxids give their common ancestor."""
     subjects = {hit.subject for hit in hits if hit.length}
@@ -90,24 +73,24 @@ def resolve_lineages(hits: Sequence[Hit], params: LineageParams) -> list[Lineage
     known: dict[str, str] = {}
     for path in params.accession_map:
         known |= _read_accession_map(path, wanted)
-    wanted |= {taxid for taxon in {*(hit.taxon for hit in hits), *known.values()} for taxid in _taxids_in(taxon)}
+    wanted |= {taxid for taxon in {*(hit.taxon for hit in hits), *known.values()} for taxid in taxids_in(taxon)}
     known |= read_lineage_table(params.lineages, wanted) if params.lineages else {}
     of_subject = {subject: next((known[a] for a in _aliases(subject) if a in known), "") for subject in subjects}
-    taxids = {taxid for taxon in {*(hit.taxon for hit in hits), *of_subject.values()} for taxid in _taxids_in(taxon)}
+    taxids = {taxid for taxon in {*(hit.taxon for hit in hits), *of_subject.values()} for taxid in taxids_in(taxon)}
     of_taxid = lineages_of_taxids(params.taxdump, taxids) if params.taxdump else {}
-    of_taxid |= {taxid: parse_lineage(known[taxid]) for taxid in taxids & known.keys() if not _taxids_in(known[taxid])}
+    of_taxid |= {taxid: parse_lineage(known[taxid]) for taxid in taxids & known.keys() if not taxids_in(known[taxid])}
 
     def lineage_of(taxon: str) -> Lineage:
-        if own := _taxids_in(taxon):
+        if own := taxids_in(taxon):
             return common_ancestor(of_taxid[taxid] for taxid in own if taxid in of_taxid)
-        return () if taxon.strip("; ").lower() in _NO_TAXON else parse_lineage(taxon)
+        return () if taxon.strip("; ").lower().removesuffix(".0") in NO_TAXON else parse_lineage(taxon)
 
     lineages = {taxon: lineage_of(taxon) for taxon in {*(hit.taxon for hit in hits), *of_subject.values(), ""}}
     return [lineages[hit.taxon] or lineages[of_subject.get(hit.subject, "")] for hit in hits]
 
 
 def explain_missing_lineage(hit: Hit, params: LineageParams) -> str:
-    if _taxids_in(hit.taxon):
+    if taxids_in(hit.taxon):
         return f"the taxid {hit.taxon} " + ("is deleted or not in the taxdump" if params.taxdump else "needs --taxdump")
     if not hit.length:
         return f"the taxid is {quoted(hit.taxon)}"
