@@ -116,6 +116,7 @@ def test_layouts(label, tmp_path, table):
     [
         ("a\tN/A\t100\nb\tN/A\t100\n", "none of its 2 hits has a lineage: the taxid is 'N/A'"),
         (blast_row("a", "x"), "the subject 'x' has no taxid; give --lineages"),
+        ("id\ttaxid\na\t12,345\n", "none of its 1 hits has a lineage: the taxid is '12,345'"),
         ("a\t22\t100\n", "needs --taxdump"),
         ("z\t22\t100\n", "it has 'z', where the sample has ids such as 'a'"),
         (blast_row("a", "x") * 2 + "a\tx\t90\t50", "line 3"),

@@ -30,7 +30,6 @@ _LARGEST_NUMBER = 1e18
 _BLANK_IN_THOUSANDS = re.compile(r"(?<=\d)\s(?=\d{3}\b)")
 _COMMAS_IN_THOUSANDS = re.compile(r"[-+]?\d{1,3}((,\d{3})+\.\d+|(,\d{3}){2,})")
 _POINTS_IN_THOUSANDS = re.compile(r"[-+]?\d{1,3}(\.\d{3})+,\d+")
-_STARTS_AS_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d")
 _COMMA_IN_DOUBT = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
@@ -183,7 +182,7 @@ class KeyedTable:
 
     def holds_numbers(self, column: int) -> bool:
         """False for a column of notes."""
-        return any(_STARTS_AS_NUMBER.match(row.cell(column)) for row in self._first_rows)
+        return any(letter.isdigit() for row in self._first_rows for letter in row.cell(column))
 
     def _known_rows(self) -> Iterator[tuple[Array, list[Row]]]:
         """Rows, and which sequence each names."""

@@ -83,7 +83,8 @@ def resolve_lineages(hits: Sequence[Hit], params: LineageParams) -> list[Lineage
     def lineage_of(taxon: str) -> Lineage:
         if own := taxids_in(taxon):
             return common_ancestor(of_taxid[taxid] for taxid in own if taxid in of_taxid)
-        return () if taxon.strip("; ").lower().removesuffix(".0") in NO_TAXON else parse_lineage(taxon)
+        # No domain starts with a digit, so that is a taxid which a spreadsheet has reformatted.
+        return () if taxon.strip("; ").lower() in NO_TAXON or taxon[0].isdigit() else parse_lineage(taxon)
 
     lineages = {taxon: lineage_of(taxon) for taxon in {*(hit.taxon for hit in hits), *of_subject.values(), ""}}
     return [lineages[hit.taxon] or lineages[of_subject.get(hit.subject, "")] for hit in hits]
