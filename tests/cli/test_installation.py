@@ -1,4 +1,5 @@
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -15,6 +16,13 @@ def test_missing_extras_are_named_before_anything_is_written(cli, few_reads, tmp
         assert 'not installed: torch. Run: pip install "cosift[embedding]"' in message
     assert not (tmp_path / "run").exists()
     assert '"cosift[explorer]"' in cli("explore", tmp_path, status=1).err
+
+
+def test_a_light_command_names_its_own_extra(cli, few_reads, tmp_path, monkeypatch):
+    for name in [name for name in sys.modules if name.startswith("cosift.client")]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "httpx", None)
+    assert 'httpx. Run: pip install "cosift[client]"' in cli("submit", few_reads, "-o", tmp_path / "run", status=1).err
 
 
 @pytest.fixture

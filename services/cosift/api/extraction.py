@@ -43,7 +43,10 @@ def _format_of(path: Path, run: "Run") -> str:
     is_text = is_compressed or path == STANDARD_OUTPUT
     wanted = _FORMATS.get(suffix, "fastq" if is_text and natural == "bam" else natural)
     if (wanted == "bam" and natural != "bam") or (wanted == "fastq" and natural == "fasta"):
-        raise UsageError(f"{path}: {wanted.upper()} cannot be made from these inputs; name a .{natural} file")
+        poorest = next(file.path for file in run.summary.inputs if file.format == natural)
+        raise UsageError(
+            f"{path}: {wanted.upper()} cannot be made, since {poorest} is {natural.upper()}; name a .{natural} file"
+        )
     if wanted == "bam" and is_compressed:
         raise UsageError(f"{path}: BAM is compressed already; name a .bam file")
     return wanted

@@ -14,9 +14,13 @@ def _is_installed(package: str) -> bool:
     return any(metadata.distributions(name=package))
 
 
+def how_to_install(packages: Iterable[str], extras: Iterable[str]) -> str:
+    names, wanted = ", ".join(sorted(set(packages))), ",".join(sorted(set(extras)))
+    return f'not installed: {names}. Run: pip install "cosift[{wanted}]"'
+
+
 def require_extras(extras: Iterable[str]) -> None:
     declared = re.findall(r"^([\w.-]+).*extra == .(\w+)", "\n".join(metadata.requires("cosift") or []), re.MULTILINE)
     wanted = set(extras)
     if missing := [(package, extra) for package, extra in declared if extra in wanted and not _is_installed(package)]:
-        packages, lacking = (sorted(set(names)) for names in zip(*missing, strict=True))
-        raise CosiftError(f'not installed: {", ".join(packages)}. Run: pip install "cosift[{",".join(lacking)}]"')
+        raise CosiftError(how_to_install(*zip(*missing, strict=True)))

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import ArrayLike
 from pyarrow import parquet
 
 from cosift.api.columns import Batches, mapped, read_batches
@@ -28,7 +29,7 @@ class Run:
     """`summary` is the automatic result. All else honours a curator's edits, unless `automatic` is set."""
 
     folder: Path
-    summary: Summary
+    summary: Summary = field(repr=False)
     automatic: bool = False
 
     def _curation(self, columns: Sequence[str] | None = None) -> Curation | None:
@@ -37,6 +38,8 @@ class Run:
         return replay(self) if is_affected and not self.automatic and edits_path(self.folder).exists() else None
 
     def numbered_batches(self, columns: Sequence[str] | None = None) -> Batches:
+        """As `batches`, each with its rows."""
+        columns = [columns] if isinstance(columns, str) else columns
         path, curation = self.folder / TABLE, self._curation(columns)
         known = [*parquet.read_schema(path).names, *[AUTOMATIC] * bool(curation)]
         if unknown := [name for name in columns or () if name not in known]:
@@ -79,9 +82,9 @@ class Run:
         """Whether each sequence meets all the criteria, which are the fields of `Selection`."""
         return Selection.parse(criteria).apply(self)
 
-    def save_selection(self, name: str, chosen: Array) -> None:
+    def save_selection(self, name: str, chosen: ArrayLike) -> None:
         """Keep the rows marked in `chosen` in the run folder, for the explorer and for `selection=name`."""
-        save_selection(self, name, chosen)
+        save_selection(self, name, np.asarray(chosen))
 
     def extract(self, out: str | Path, *, inputs: Sequence[str | Path] = (), **criteria: Any) -> "Extracted":
         """Write the selected records to one file. `inputs` says where the run's inputs have moved."""

@@ -10,10 +10,20 @@ from collections.abc import Sequence
 
 import click
 
+from cosift.api.extras import how_to_install
 from cosift.cli import commands
 from cosift.cli.caches import provide_caches
 from cosift.cli.group import cosift
 from cosift.core.errors import CosiftError, UsageError
+
+# Where less than `all` will do. pysam, for BAM, comes with `counting`.
+_EXTRA_OF_COMMAND = {
+    "submit": "client",
+    "worker": "worker",
+    "overview": "batch",
+    "extract": "counting",
+    "extract-reads": "coverage",
+}
 
 
 class _StandardError(logging.Handler):
@@ -45,7 +55,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         logger.error("%s%s", f"{error.filename}: " if error.filename else "", error.strerror or error)
         return 1
     except ModuleNotFoundError as error:
-        logger.error('not installed: %s. Run: pip install "cosift[all]"', error.name)
+        extra = _EXTRA_OF_COMMAND.get((arguments or sys.argv[1:])[0], "all")
+        logger.error("%s", how_to_install([str(error.name)], [extra]))
         return 1
     finally:
         logger.removeHandler(handler)

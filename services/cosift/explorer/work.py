@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from cosift.api.export import write_ids, write_text_table
 from cosift.api.extraction import extract, only
+from cosift.api.extras import how_to_install
 from cosift.api.lookup import Wanted, bases_of
 from cosift.api.results import Run, open_run
 from cosift.api.stored import unpack_rows
@@ -110,7 +111,7 @@ def perform(task: Path) -> None:
         except (CosiftError, OSError) as error:
             tasks.fail(task, str(error))
         except ModuleNotFoundError as error:
-            tasks.fail(task, f'not installed: {error.name}. Run: pip install "cosift[all]"')
+            tasks.fail(task, how_to_install([str(error.name)], ["all"]))
         except Exception:
             tasks.fail(task, "the task failed unexpectedly; the cause is in the server's log")
             raise

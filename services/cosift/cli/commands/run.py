@@ -38,10 +38,11 @@ def run_command(inputs: tuple[Path, ...], out: Path, quiet: bool, **options: Any
 def demo(out: Path, threads: int | None, quiet: bool) -> None:
     """Make a small synthetic sample and analyse it."""
     from cosift.api.extras import ANALYSIS, require_extras
+
+    require_extras(ANALYSIS)
     from cosift.demo.sample import write_demo
     from cosift.pipeline.folder import RunFolder
 
-    require_extras(ANALYSIS)
     with RunFolder(out).claim(keep=True):
         reads = write_demo(out)
     logger.info(
