@@ -134,6 +134,14 @@ def test_raw_pairs_and_long_reads_are_mapped(stages, tmp_path):
         stages(mates=[tmp_path / "1.fa"])
 
 
+def test_mapping_that_would_not_fit_in_memory_is_refused_beforehand(tmp_path):
+    contigs = write_fasta(tmp_path / "contigs.fa", ["ACGT" * 3_500_000])
+    options = {"reads": write_fasta(tmp_path / "reads.fa", ["ACGT"])}
+    with pytest.raises(CosiftError, match="mapping reads to 14 Mb of contigs needs --memory 1G"):
+        run_stages(["mapping_room"], [contigs], tmp_path / "run", memory="256M", **options)
+    assert run_stages(["mapping_room"], [contigs], tmp_path / "run", memory="1G", **options).is_done("mapping_room")
+
+
 def test_a_metabat_table(stages, tmp_path):
     table = tmp_path / "depth.txt"
     table.write_text(

@@ -88,6 +88,7 @@ def _contig_coverage() -> list[Stage]:
     module, sources = "coverage.contigs.stages", "catalogue depth_sources"
     return [
         coverage("depth_sources", f"{module}:check_sources", "catalogue", DepthParams),
+        coverage("mapping_room", f"{module}:check_room_for_mapping", sources, MemoryParams),
         coverage("libraries", f"{module}:read_library", f"{sources} shards", DepthParams, ("depth_sources", "count")),
         coverage("coverage", f"{module}:gather_depth", f"{sources} libraries", DepthParams),
         coverage("overlaps", f"{module}:build_contig_graph", f"{sources} libraries", DepthParams),

@@ -8,6 +8,11 @@ from cosift.core.lineages import common_ancestor, parse_lineage
 from cosift.core.results import Component, Kind, Role, SsuGene
 
 
+def count_reasons(reason_of: Array, reasons: tuple[str, ...]) -> list[str]:
+    counts = np.bincount(reason_of)
+    return [f"{counts[i]:,} of its contigs: {reasons[i]}." for i in np.flatnonzero(counts)]
+
+
 def describe_contigs(
     name: str,
     role: Role,

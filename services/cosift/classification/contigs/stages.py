@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from cosift.classification.contigs.describe import describe_contigs
+from cosift.classification.contigs.describe import count_reasons, describe_contigs
 from cosift.classification.contigs.placement import Contigs
 from cosift.classification.contigs.separation import (
     BY_LINKS,
@@ -25,6 +25,7 @@ from cosift.core.genes import Gene
 from cosift.core.graph import Graph
 from cosift.core.lineages import RANKS, Labels
 from cosift.core.params import SeedParams
+from cosift.core.results import Role
 from cosift.core.sample import ids_of
 from cosift.core.stage import Task
 
@@ -124,11 +125,10 @@ def form_components(task: Task, params: SeedParams) -> None:
     for number, draft in enumerate(drafts := _drafts(found, assembly.genes, measures["length"])):
         component_of[draft.rows] = number
         genes = [describe_gene(gene, ids[gene.row].as_py(), draft.kind) for gene in draft.genes]
-        counts = np.bincount(found.reasons[draft.rows], minlength=len(REASONS))
         evidence = [why_this_kind(draft, own_genes(genes, draft.kind))]
-        evidence += [f"{counts[i]:,} of its contigs: {REASONS[i]}." for i in np.flatnonzero(counts)]
-        role = "organelle" if draft.genome.organelle else "cobiont"
-        components.append(describe_contigs(draft.name, role, draft.kind, draft.rows, measures, genes, evidence))  # type: ignore[arg-type]
+        evidence += count_reasons(found.reasons[draft.rows], REASONS)
+        role: Role = "organelle" if draft.genome.organelle else "cobiont"
+        components.append(describe_contigs(draft.name, role, draft.kind, draft.rows, measures, genes, evidence))
     task.save(reason=found.reasons, by_graph=found.reasons == BY_LINKS)
     save_components(
         task, components, [draft.genes for draft in drafts], component_of, found.confidence, reasons=REASONS

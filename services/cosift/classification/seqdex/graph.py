@@ -50,9 +50,10 @@ def transfer_labels(graph: sparse.csr_array, labels: Array, mixed: float, distan
             reached = own == NONE
             if distance is not None:
                 near, rival = np.flatnonzero(own == label), np.flatnonzero((own >= 0) & (own != label))
-                reached &= dijkstra(graph[rows][:, rows], indices=near, unweighted=True, min_only=True) <= distance
+                within = graph[rows][:, rows]
+                reached &= dijkstra(within, indices=near, unweighted=True, min_only=True) <= distance
                 if len(rival):
-                    reached &= dijkstra(graph[rows][:, rows], indices=rival, unweighted=True, min_only=True) >= 2
+                    reached &= dijkstra(within, indices=rival, unweighted=True, min_only=True) >= 2
             extended[rows[reached]] = label
     return extended
 

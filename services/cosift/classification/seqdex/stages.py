@@ -4,7 +4,7 @@ from itertools import count
 
 import numpy as np
 
-from cosift.classification.contigs.describe import describe_contigs
+from cosift.classification.contigs.describe import count_reasons, describe_contigs
 from cosift.classification.contigs.stages import measures_of
 from cosift.classification.describe import describe_gene
 from cosift.classification.naming import kind_of
@@ -68,10 +68,8 @@ def _members(outcome: method.Outcome) -> dict[str, Array]:
 
 def form_components(task: Task, params: SeqDexTargetParams) -> None:
     genes, ids, measures = [Gene(**gene) for gene in task["ssu"].facts["genes"]], ids_of(task), measures_of(task)
-    inputs, algorithms = (
-        _inputs(task, genes, params),
-        ["rf", "svm"] if params.seqdex_algorithm == "both" else [params.seqdex_algorithm],
-    )
+    inputs = _inputs(task, genes, params)
+    algorithms = ["rf", "svm"] if params.seqdex_algorithm == "both" else [params.seqdex_algorithm]
     fits, total = count(1), len(algorithms) * len(params.seqdex_rank) * params.seqdex_models
     outcomes = [
         method.run_seqdex(inputs, name, params, lambda: task.progress(next(fits) / total)) for name in algorithms
@@ -87,8 +85,7 @@ def form_components(task: Task, params: SeqDexTargetParams) -> None:
         kind = kind_of((params.seqdex_taxon[0] if name == TARGET else outcome.taxon[rows[0]],))
         own_genes.append([gene for gene in genes if component_of[gene.row] == number])
         described = [describe_gene(gene, ids[gene.row].as_py(), kind) for gene in own_genes[-1]]
-        counts = np.bincount(outcome.reason[rows])
-        evidence = [f"{counts[i]:,} of its contigs: {method.REASONS[i]}." for i in np.flatnonzero(counts)]
+        evidence = count_reasons(outcome.reason[rows], method.REASONS)
         components.append(describe_contigs(name, "cobiont", kind, rows, measures, described, evidence))
     task.save(
         reason=outcome.reason, by_graph=np.isin(outcome.reason, [method.BY_GRAPH, method.CORRECTED, method.RESCUED])

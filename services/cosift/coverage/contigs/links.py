@@ -1,11 +1,15 @@
-"""Counting the links between contigs."""
+"""Counting the links between contigs, and listing them."""
+
+from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
-from cosift.core.arrays import Array
+from cosift.core.arrays import Array, batches
 
 _LINKS_HELD, _COST_OF_AN_ARRAY = 1 << 20, 10
+_BYTES_PER_LINE = 400
 
 
 class LinkCounter:
@@ -31,3 +35,15 @@ class LinkCounter:
             self._total += sparse.csr_array((np.ones(len(lower)), (lower, higher)), self._total.shape)
             self._pending, self._held = [], 0
         return self._total
+
+
+def write_links(path: Path, ids: pa.ChunkedArray, **counts: sparse.csr_array) -> None:
+    """A row for each pair of contigs that has any of the counts."""
+    pairs, names = sparse.coo_array(sum(counts.values())), ids.combine_chunks()
+    with path.open("w") as table:
+        table.write("\t".join(["contig", "other_contig", *counts]) + "\n")
+        for part in batches(pairs.nnz, _BYTES_PER_LINE):
+            ends = pairs.row[part], pairs.col[part]
+            columns = [names.take(end).to_pylist() for end in ends]
+            columns += [matrix[ends].astype(int).tolist() for matrix in counts.values()]
+            table.writelines("\t".join(map(str, row)) + "\n" for row in zip(*columns, strict=True))

@@ -1,3 +1,4 @@
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,19 +10,25 @@ from cosift.core.arrays import Array, load_sparse, ratio, save_sparse
 from cosift.core.errors import CosiftError
 from cosift.core.graph import EDGE, Graph
 from cosift.core.id_index import IdIndex
+from cosift.core.memory import LIBRARY_BYTES, working_memory
+from cosift.core.params import MemoryParams
 from cosift.core.sample import ids_of, write_fasta
 from cosift.core.sequences.bam import is_alignment_file, is_cram
 from cosift.core.stage import Task
+from cosift.core.wording import bases_in_words
 from cosift.coverage.contigs.alignments import read_alignments, rows_of_references
 from cosift.coverage.contigs.contacts import read_contacts
 from cosift.coverage.contigs.depths import depths_in_names, read_depth_table
 from cosift.coverage.contigs.gfa import read_gfa
 from cosift.coverage.contigs.library import summarise_library
+from cosift.coverage.contigs.links import write_links
 from cosift.coverage.params import DepthParams
 
 # Weights are in the unit of a full overlap between two reads.
 _MATE_WEIGHT, _GFA_WEIGHT, _CONTACT_WEIGHT, _HEAVIEST = 0.5, 2.0, 0.2, 4.0
 _CONTACT_ENRICHMENT = 3
+# Of minimap2's index while it is built.
+_INDEX_BYTES_PER_BASE = 10
 
 
 def check_sources(task: Task, params: DepthParams) -> None:
@@ -44,6 +51,16 @@ def check_sources(task: Task, params: DepthParams) -> None:
         save_sparse(task.out, "gfa_links", graph.links)
     described = [{"use": library["use"], "files": list(map(str, library["files"]))} for library in libraries]
     task.save_facts(libraries=described, count=len(described), warnings=warnings)
+
+
+def check_room_for_mapping(task: Task, params: MemoryParams) -> None:
+    """A read must be compared with all contigs at once, so their index cannot be cut into parts."""
+    bases = task["catalogue"].facts["bases"]
+    if _libraries(task, "raw") and (needed := _INDEX_BYTES_PER_BASE * bases) > working_memory(params):
+        raise CosiftError(
+            f"mapping reads to {bases_in_words(bases)} of contigs needs --memory "
+            f"{math.ceil((LIBRARY_BYTES + needed) / 2**30)}G; run again with that, or give alignments with --bam"
+        )
 
 
 def _reporting(task: Task, batches: Iterator[Array]) -> Iterator[Array]:
@@ -137,12 +154,5 @@ def build_contig_graph(task: Task, params: DepthParams) -> None:
     save_sparse(task.out, "gfa", gfa)
     if params.hic:
         task.save(contacts_per_base=ratio(contacts.sum(axis=0) + contacts.sum(axis=1), lengths))
-    pairs = (mates + gfa + contacts).tocoo()
-    if pairs.nnz:
-        columns = [ids.take(end).to_pylist() for end in (pairs.row, pairs.col)]
-        columns += [
-            matrix[pairs.row, pairs.col].astype(int).tolist() for matrix in (mates, sparse.csr_array(gfa), contacts)
-        ]
-        with task.published("links.tsv").open("w") as table:
-            table.write("contig\tother_contig\tfragments\tgfa_links\thic_contacts\n")
-            table.writelines("\t".join(map(str, row)) + "\n" for row in zip(*columns, strict=True))
+    if (mates + gfa + contacts).nnz:
+        write_links(task.published("links.tsv"), ids, fragments=mates, gfa_links=gfa, hic_contacts=contacts)

@@ -15,7 +15,8 @@ from cosift.core.sequences.shard import Shard
 from cosift.core.stage import Output
 from cosift.taxonomy.homology.hits import Hit, each_hit
 
-PART_BASES = 16_000_000
+# Building an index takes 12 bytes a base. The size is fixed, so that hits do not depend on --memory.
+PART_BASES = 10_000_000
 _LINE = 1 << 20
 _NEARLY_AS_GOOD, _HITS_PER_PLACE = 0.9, 6
 
