@@ -10,10 +10,7 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-
-from cosift.core.kmers import spell
-from cosift.demo.genomes import make_genome
+from inputs import write_short_contigs
 from measure import measure, print_table
 
 RUN = "rm -rf run && cosift run contigs.fa -o run --threads 2"
@@ -24,19 +21,6 @@ COMMANDS = {
     "metabat2": "jgi_summarize_bam_contig_depths --outputDepth depth pairs.bam"
     " && metabat2 -i contigs.fa -a depth -o bins/bin -m 1500 -s 100000 -t 2",
 }
-
-
-def write_contigs(path: Path, count: int) -> None:
-    """Made-up contigs of 1 kb on average, from a host and five bacteria, with depths in their names."""
-    rng, number = np.random.default_rng(1), 0
-    with path.open("w") as fasta:
-        for share, gc, coding in ((0.9, 0.4, 0.1), *((0.02, gc, 0.9) for gc in (0.28, 0.36, 0.48, 0.56, 0.66))):
-            lengths, depth = 200 + rng.exponential(800, int(share * count)).astype(int), rng.uniform(8, 40)
-            for contig in np.split(make_genome(int(lengths.sum()), gc, coding, rng), lengths.cumsum()[:-1]):
-                number += 1
-                fasta.write(
-                    f">NODE_{number}_length_{len(contig)}_cov_{depth * rng.lognormal(0, 0.15):.2f}\n{spell(contig)}\n"
-                )
 
 
 def main() -> None:
@@ -54,7 +38,7 @@ def main() -> None:
         }
         for count in args.contigs:
             (folder / "contigs.fa").unlink()
-            write_contigs(folder / "contigs.fa", count)
+            write_short_contigs(folder / "contigs.fa", count)
             costs[f"cosift, {count:,} contigs"] = measure(RUN, folder)
         print_table(
             ["Run", "Seconds", "MB"], [[tool, f"{c.seconds:.1f}", f"{c.megabytes:.0f}"] for tool, c in costs.items()]

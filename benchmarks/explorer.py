@@ -22,7 +22,7 @@ import numpy as np
 import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 from pyarrow import parquet
 
 from cosift.core.results import FORMAT_VERSION, SUMMARY, TABLE, UNASSIGNED, Summary
@@ -135,6 +135,24 @@ def explorer(folder: Path) -> Iterator[tuple[str, list[int]]]:
         server.wait()
 
 
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking"]
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+
+
+def open_page(browser: Browser) -> Page:
+    page = browser.new_page(viewport={"width": 1366, "height": 768})
+    page.set_default_timeout(120_000)
+    return page
+
+
+def show_first_picture(page: Page, address: str) -> None:
+    page.goto(address, wait_until="commit")
+    page.wait_for_selector("#map[aria-busy=false]")
+
+
 def settle(page: Page) -> None:
     page.wait_for_selector("body[aria-busy=false]")
     if page.is_visible("#notice"):
@@ -182,8 +200,7 @@ def middle(page: Page) -> tuple[float, float]:
 def visit(page: Page, folder: Path, repeats: int) -> list[list[object]]:
     start = time.perf_counter()
     with explorer(folder) as (address, readings):
-        page.goto(address, wait_until="commit")
-        page.wait_for_selector("#map[aria-busy=false]")
+        show_first_picture(page, address)
         rows: list[list[object]] = [
             ["First picture, from the command", f"{time.perf_counter() - start:.1f} s", "", "5 s"]
         ]
@@ -213,13 +230,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--reads", type=int, default=10_000_000)
     reads = parser.parse_args().reads
-    with TemporaryDirectory() as name, sync_playwright() as playwright:
+    with TemporaryDirectory() as name, chromium() as browser:
         small, large = write_run(Path(name) / "small", 20_000), write_run(Path(name) / "large", reads)
-        flags = ["--disable-background-networking"]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        pages = [browser.new_page(viewport={"width": 1366, "height": 768}) for _ in range(2)]
-        for page in pages:
-            page.set_default_timeout(120_000)
+        pages = [open_page(browser) for _ in range(2)]
         # The first visit leaves the kernels compiled, as any earlier use would.
         visit(pages[0], small, 1)
         pages[0].close()

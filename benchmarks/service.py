@@ -8,7 +8,6 @@ Needs redis-server on PATH. Prints a Markdown table.
 import argparse
 import os
 import random
-import shutil
 import sys
 import tempfile
 import time
@@ -22,24 +21,16 @@ import numpy as np
 from sqlalchemy import insert, select
 
 import cosift
-from cosift.api.analysis import available_cores
-from cosift.core.kmers import spell
-from cosift.demo.sample import Member, draw_reads, write_demo
+from cosift.demo.sample import Member, write_demo
 from cosift.gateway.store.database import Database
 from cosift.gateway.store.tables import JobRow, LogRow, StageRow
+from inputs import named_reads, write_fasta
+from live import Stack, live_service, succeed
 from measure import measure, print_table
-
-sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
-from stack import Stack
 
 COSIFT = [sys.executable, "-m", "cosift"]
 SMALL_OPTIONS = {"epochs": 1, "plot_size": 500, "training_reads": 100}
 Row = list[object]
-
-
-def succeed(stack: Stack, job: str) -> None:
-    if (status := stack.client.wait(job)).state != "succeeded":
-        raise SystemExit(f"job {job} {status.state}: {status.error}")
 
 
 def against_local(stack: Stack, reads: Path, work: Path) -> list[Row]:
@@ -58,9 +49,8 @@ def small_jobs(stack: Stack, count: int, whole_every: int, work: Path) -> list[R
     """Each has reads of its own. Drawing a report takes longer than all the rest, so only some run whole."""
     rng = np.random.default_rng(1)
     for number in range(count):
-        reads = draw_reads([Member("genome", [rng.integers(4, size=40_000, dtype=np.uint8)], 10)], rng)
-        text = "".join(f">m/{index}/ccs\n{spell(read)}\n" for index, (_, read) in enumerate(reads))
-        (work / f"small{number}.fa").write_text(text)
+        genome = Member("genome", [rng.integers(4, size=40_000, dtype=np.uint8)], 10)
+        write_fasta(work / f"small{number}.fa", named_reads([genome], rng))
 
     def submit(number: int) -> str:
         service = ("counting", "coverage", "coding")[number % 3] if number % whole_every else None
@@ -127,13 +117,9 @@ def main() -> None:
     parser.add_argument("--calls", type=int, default=2000)
     parser.add_argument("--upload-mb", type=int, default=5000)
     arguments = parser.parse_args()
-    reads, redis_server = arguments.reads.resolve(), shutil.which("redis-server") or sys.exit("no redis-server")
-    with (
-        tempfile.TemporaryDirectory() as name,
-        Stack(Path(name, "stack"), redis_server, input_roots=[reads.parent], requests_per_minute=10**6) as stack,
-    ):
+    reads = arguments.reads.resolve()
+    with tempfile.TemporaryDirectory() as name, live_service(Path(name, "stack"), reads.parent) as stack:
         work = Path(name)
-        stack.start_all(concurrency=available_cores())
         # A service is long-lived, so it is timed once it has done a job. This also compiles the kernels for both.
         first = stack.client.submit([stack.client.upload(write_demo(work)).location]).id
         succeed(stack, first)

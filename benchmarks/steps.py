@@ -12,13 +12,10 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-import pysam
-from xopen import xopen
-
 from cosift.coding.table import DEFAULT_TABLE
 from cosift.core.sequences.records import read_records
 from cosift.core.sequences.source import Source
+from inputs import write_other_formats
 from measure import Cost, measure, print_table
 
 # Step: its name in one_step.py, its threads, the peer's program, and the peer's command.
@@ -28,27 +25,6 @@ STEPS = {
     "Coding density": ("coding", 1, "hexamer", "hexamer -T 20 -S hexamers.txt reads.fa > coding"),
     "VAE": ("map", 2, "vae.py", "vae.py --countfile counts.npy --epochs 15 --plot_latents F --outdir ."),
 }
-
-
-def write_other_formats(reads: Path, folder: Path) -> None:
-    """With qualities in Revio's seven bins, mostly the highest, so that they compress as real ones do."""
-    rng = np.random.default_rng(1)
-    pool = rng.choice([3, 10, 17, 22, 27, 35, 40], 1 << 22, p=[0.002, 0.008, 0.01, 0.02, 0.03, 0.05, 0.88])
-    letters = (pool + 33).astype(np.uint8).tobytes()
-    header = pysam.AlignmentHeader.from_dict({"HD": {"VN": "1.6", "SO": "unknown"}})
-    with (
-        xopen(folder / "reads.fastq.gz", "wb", compresslevel=3, threads=0) as fastq,
-        pysam.AlignmentFile(
-            str(folder / "reads.bam"), "wb", header=header, threads=2, format_options=[b"level=3"]
-        ) as bam,
-    ):
-        for record in read_records(Source(reads)):
-            name, bases = record.header.split()[0], record.bases
-            start = rng.integers(len(letters) - len(bases))
-            qualities = letters[start : start + len(bases)]
-            fastq.write(b"@%s\n%s\n+\n%s\n" % (name, bases, qualities))
-            line = b"%s\t4\t*\t0\t255\t*\t*\t0\t0\t%s\t%s" % (name, bases, qualities)
-            bam.write(pysam.AlignedSegment.fromstring(line.decode(), header))
 
 
 def main() -> None:
@@ -93,8 +69,7 @@ def main() -> None:
         print_table(["Step", "Call, s", "Process, s", "Peer", "Peer, s", "Call", "Process"], rows)
 
         if not args.fasta_only:
-            write_other_formats(args.reads, folder)
-            runs |= {"Gzipped FASTQ": whole_run("reads.fastq.gz"), "BAM": whole_run("reads.bam")}
+            runs |= {form: whole_run(path.name) for form, path in write_other_formats(folder / "reads.fa").items()}
         yardsticks = {"the original chain": sum(peers)} if len(peers) == len(STEPS) else {}
         if shutil.which("kmc") and not args.fasta_only:
             yardsticks["KMC"] = fastest("kmc -k31 -fm -t2 -ci1 reads.fa kmc .").seconds
