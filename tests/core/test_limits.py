@@ -1,6 +1,7 @@
 """Input past a stated limit is refused within a cap on memory and processor time."""
 
 import gzip
+import os
 import resource
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from itertools import repeat
 
 import pytest
 
+from bam_bytes import bam_header, bam_record, bgzf, bgzf_blocks
 from cosift import CosiftError
 from cosift.core.sequences import ingest
 from cosift.core.sequences.shard import Shard
@@ -28,7 +30,7 @@ def capped_ingest(path, folder):
         resource.setrlimit(resource.RLIMIT_DATA, (1000 * MEGABYTE,) * 2)
         resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
 
-    environment = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
     command = [sys.executable, "-c", INGEST, path, folder]
     return subprocess.run(command, preexec_fn=cap, env=environment, capture_output=True, text=True, check=False).stderr
 
@@ -43,6 +45,22 @@ def capped_ingest(path, folder):
 def test_a_small_file_that_expands_to_100_gb(tmp_path, start, filler, message):
     with (tmp_path / "bomb.gz").open("wb") as file:
         file.writelines([gzip.compress(start), *repeat(gzip.compress(filler * 100 * MEGABYTE), 1000)])
+    assert message in capped_ingest(tmp_path / "bomb.gz", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("start", "filler", "message"),
+    [
+        (b">a\n", b"A", "expands more than the limit"),
+        (b"BAM\1\xff\xff\xff\x7f", b"\0", "expands more than the limit"),
+        (bam_header() + bam_record(size=500 * MEGABYTE), b"\0", "expands more than the limit"),
+        (bam_header() + bam_record(size=2000 * MEGABYTE), b"\0", "record is larger than the limit"),
+    ],
+    ids=["text", "header", "record", "larger record"],
+)
+def test_a_small_bgzf_file_that_expands_to_6_gb(tmp_path, start, filler, message):
+    with (tmp_path / "bomb.gz").open("wb") as file:
+        file.writelines([*bgzf_blocks(start), *bgzf_blocks(filler * 60_000) * 100_000, bgzf(b"")])
     assert message in capped_ingest(tmp_path / "bomb.gz", tmp_path)
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import pysam
 
 from cosift.core.errors import CosiftError
+from cosift.core.sequences.bam_records import SECONDARY_OR_SUPPLEMENTARY
 from cosift.core.sequences.source import Source
 
-_SECONDARY_OR_SUPPLEMENTARY = 0x900
 _PHRED_33 = bytes(min(quality + 33, 126) for quality in range(256))
 _INFLATING_THREADS = 3
 
@@ -45,6 +45,8 @@ def open_alignments(
         raise CosiftError(f"{path}: its header is damaged: {error}") from error
     try:
         yield file
+    except UnicodeDecodeError as error:
+        raise CosiftError(f"{path}: the file is damaged: a name in it is not UTF-8 text") from error
     finally:
         # Closing a damaged file fails too, which would hide the cause.
         with suppress(OSError):
@@ -53,7 +55,7 @@ def open_alignments(
 
 def reads(file: pysam.AlignmentFile) -> Iterator[pysam.AlignedSegment]:
     """Each read once, also where the file is aligned."""
-    return (record for record in file.fetch(until_eof=True) if not record.flag & _SECONDARY_OR_SUPPLEMENTARY)
+    return (record for record in file.fetch(until_eof=True) if not record.flag & SECONDARY_OR_SUPPLEMENTARY)
 
 
 def as_fasta(record: pysam.AlignedSegment) -> bytes:

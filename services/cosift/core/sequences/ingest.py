@@ -1,10 +1,8 @@
 """Parsing a sample's files once, into shards."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +12,16 @@ from pyarrow import feather
 from cosift.core import arrays
 from cosift.core.arrays import Array
 from cosift.core.errors import CosiftError
+from cosift.core.sequences.ids import first_words
 from cosift.core.sequences.packer import ShardWriter
 from cosift.core.sequences.parser import Block, parse, place
 from cosift.core.sequences.source import Source
+from cosift.core.threads import ahead
 
 SHARD_BASES = 1 << 25
 SHARD_RECORDS = 1 << 16
 MAX_RECORDS = (1 << 31) - 1
 IDS_FILE = "ids.arrow"
-_BLOCKS_AHEAD = 8
 
 
 @dataclass(frozen=True)
@@ -84,37 +83,12 @@ class _Sharder:
     def close(self) -> None:
         self._writer.close()
         lines, files = np.concatenate(self._lines), np.concatenate(self._files)
-        bounds = [*np.concatenate(self._header_starts).tolist(), len(self._headers)]
-        ids: list[str] = []
-        try:
-            for row in range(len(lines)):
-                ids.append(_first_word(self._headers[bounds[row] : bounds[row + 1]]))
-        except ValueError as error:
-            raise CosiftError(f"{place(self.sources[files[len(ids)]], lines[len(ids)])}: {error}") from error
-        feather.write_feather(pa.table({"id": ids}), self._writer.folder / IDS_FILE, compression="uncompressed")
+        headers = np.frombuffer(self._headers, np.uint8)
+        bounds = np.concatenate([*self._header_starts, [len(headers)]])
+        ids = first_words(headers, bounds, lambda row: place(self.sources[files[row]], lines[row]))
+        table = pa.table({"id": ids}).combine_chunks()
+        feather.write_feather(table, self._writer.folder / IDS_FILE, compression="uncompressed")
         arrays.save(self._writer.folder, lines=lines, files=files)
-
-
-def _first_word(header: bytearray) -> str:
-    if b"\r" in header.rstrip():
-        raise ValueError("the header holds a carriage return; lines must end in LF or CRLF")
-    words = header.split(maxsplit=1)
-    if not words:
-        raise ValueError("the header has no id")
-    try:
-        return words[0].decode()
-    except UnicodeDecodeError:
-        raise ValueError("the id is not UTF-8 text") from None
-
-
-def _read_ahead(source: Source) -> Iterator[bytes]:
-    """Decompress on a second thread while this one parses."""
-    blocks = source.blocks()
-    with ThreadPoolExecutor(1) as reader:
-        pending = reader.submit(lambda: list(islice(blocks, _BLOCKS_AHEAD)))
-        while batch := pending.result():
-            pending = reader.submit(lambda: list(islice(blocks, _BLOCKS_AHEAD)))
-            yield from batch
 
 
 def ingest(
@@ -127,8 +101,9 @@ def ingest(
     files: list[InputFile] = []
     for index, source in enumerate(sources):
         records_before, bytes_before = sharder.records, sum(file.size for file in files)
-        with closing(_read_ahead(source)) as texts:  # type: ignore[type-var]
-            for block in parse(source, texts):
+        # Reading, scanning and packing each have a thread.
+        with closing(ahead(source.blocks())) as texts, closing(ahead(parse(source, texts))) as blocks:
+            for block in blocks:
                 sharder.add(block, index)
                 progress((bytes_before + source.fraction_read * source.size) / total_bytes)
         kind = "bam" if source.is_bam else "fastq" if block.is_fastq else "fasta"

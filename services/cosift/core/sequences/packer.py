@@ -47,10 +47,13 @@ class ShardWriter:
         self.records += len(starts)
         origin = self.bases - len(self._pending)
         self.bases += len(codes)
-        codes = np.concatenate([self._pending, codes])
-        whole = len(codes) - len(codes) % BASES_PER_WORD
-        self._write(codes[:whole], origin)
-        self._pending = codes[whole:]
+        # Only the word that the last call began is joined, which saves copying the rest.
+        missing = -len(self._pending) % BASES_PER_WORD
+        for part in (np.concatenate([self._pending, codes[:missing]]), codes[missing:]):
+            if len(part):
+                whole = len(part) - len(part) % BASES_PER_WORD
+                self._write(part[:whole], origin)
+                self._pending, origin = part[whole:], origin + whole
 
     def _write(self, codes: Array, origin: int) -> None:
         words = np.empty(len(codes) // BASES_PER_WORD, np.uint64)
@@ -65,7 +68,9 @@ class ShardWriter:
         self._write(tail, self.bases - len(self._pending))
         starts = np.concatenate([*self._starts, [self.bases]]).astype(np.int64)
         gap_edges = np.concatenate(self._gap_edges)
-        cuts = np.union1d(starts, gap_edges)
+        # Both are sorted, which np.union1d would not make use of.
+        cuts = np.sort(np.concatenate([starts, gap_edges]), kind="stable")
+        cuts = cuts[np.diff(cuts, prepend=-1) > 0]
         outside_gaps = np.searchsorted(gap_edges, cuts[:-1], "right") % 2 == 0
         stretches = np.column_stack([cuts[:-1], cuts[1:]])[outside_gaps]
         first_stretch = np.searchsorted(stretches[:, 0], starts)

@@ -1,6 +1,6 @@
 """Validated blocks of a sequence file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,12 +26,21 @@ class Block:
     is_fastq: bool
 
 
-def parse(source: Source, texts: Iterable[bytes] | None = None) -> Iterator[Block]:
+def _uncut_line_endings(texts: Iterable[bytes]) -> Iterator[tuple[Array, bool]]:
+    """The texts, recut so that no CR is parted from its LF, each with whether it is the last."""
+    held = b""
+    for text in texts:
+        text = held + text
+        held = b"\r" if text.endswith(b"\r") else b""
+        yield np.frombuffer(text, np.uint8, len(text) - len(held)), False
+    yield np.frombuffer(held, np.uint8), True
+
+
+def parse(source: Source, texts: Iterable[bytes] | None = None) -> Generator[Block, None, None]:
     """Yield the blocks of `source`, or of `texts` where the caller reads it ahead."""
     states = scanner.initial_state()
     state = states[0]
-    for chunk in source.blocks() if texts is None else texts:
-        text = np.frombuffer(chunk, np.uint8)
+    for text, state["is_last_block"] in _uncut_line_endings(source.blocks() if texts is None else texts):
         while len(text):
             codes, headers = np.empty(len(text), np.uint8), np.empty(len(text), np.uint8)
             starts = np.empty(min(len(text), _STARTS_PER_BLOCK), scanner.START)
@@ -63,6 +72,8 @@ def _explain(state: np.void) -> str:
             return f"{culprit!a} is not a nucleotide: this looks like protein, and cosift takes DNA"
         case Fault.BAD_BASE if culprit in ">@":
             return f"found {culprit!a} where bases were expected: the record before it is cut short"
+        case Fault.BAD_BASE if culprit == "=":
+            return "'=' is not a nucleotide: in alignments it stands for a base of the reference, which is not at hand"
         case Fault.BAD_BASE:
             return f"{culprit!a} is not a nucleotide"
         case Fault.BAD_QUALITY:

@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from cosift.core.arrays import Array
-from cosift.core.jit import inline, kernel, memchr, u8
+from cosift.core.jit import inline, kernel, memchr, u8, u64
 from cosift.core.kmers import AMBIGUOUS
 
 MAX_HEADER_BYTES = 1 << 16
@@ -16,6 +16,7 @@ STATE = np.dtype(
         ("phase", "i8"),
         ("is_fastq", "i8"),
         ("mid_line", "i8"),
+        ("is_last_block", "i8"),
         ("line", "i8"),
         ("header_bytes", "i8"),
         ("bases", "i8"),
@@ -46,41 +47,46 @@ for _letters, _code in (("Aa", 0), ("Cc", 1), ("Gg", 2), ("TtUu", 3), ("NRYKMSWB
     _CODE[list(_letters.encode())] = _code
 _CODE[list(b" \t\r")] = _BLANK
 _NEWLINE, _RETURN, _FASTA, _FASTQ, _PLUS, _SEMICOLON, _HASH = b"\n\r>@+;#"
+_VECTOR = 16
 _COMMENT = 8  # Added to the phase for the length of a comment line.
 
 
-@kernel
-def _encode_plain(line: Array, codes: Array) -> bool:
-    """Encode a line as if it held only A, C, G and T, which vectorises. Returns whether it did."""
+# The helpers take positions, unsigned, and not slices: on a short line, making a slice costs more than reading it.
+@inline
+def _encode_plain(text: Array, start: int, size: int, codes: Array, at: int) -> bool:
+    """Encode a line as if it held only A, C, G, T and N, which vectorises. Returns whether it did."""
+    # The last bytes are taken as a whole vector, some of them twice, since a loop's remainder is done byte by byte.
+    last = max(0, size - _VECTOR)
     others = u8(0)
-    for i in range(len(line)):
-        upper = u8(line[i] & u8(0xDF))
-        codes[i] = u8(u8(upper >> u8(1)) ^ u8(upper >> u8(2))) & u8(3)
-        others = u8(others | u8((upper != 65) & (upper != 67) & (upper != 71) & (upper != 84)))
+    for first, count in ((0, -(-last // _VECTOR) * _VECTOR), (last, size - last)):
+        for i in range(u64(first), u64(first + count)):
+            upper = u8(text[u64(start) + i] & u8(0xDF))
+            code = u8(u8(u8(upper >> u8(1)) ^ u8(upper >> u8(2))) & u8(3))
+            codes[u64(at) + i] = u8(AMBIGUOUS) if upper == 78 else code
+            others = u8(others | u8((upper != 65) & (upper != 67) & (upper != 71) & (upper != 84) & (upper != 78)))
     return bool(others == 0)
 
 
 @inline
-def _encode(line: Array, codes: Array, blanks_allowed: bool) -> int:
-    """The number of bases written, or -1 - the index of the first byte that is no base."""
-    if _encode_plain(line, codes):
-        return len(line)
+def _encode(text: Array, start: int, size: int, codes: Array, at: int, blanks_allowed: bool) -> int:
+    """The number of bases written, or -1 - the position of the first byte that is no base."""
     written = 0
-    for i in range(len(line)):
-        code = _CODE[line[i]]
+    for i in range(start, start + size):
+        code = _CODE[text[i]]
         if code <= AMBIGUOUS:
-            codes[written] = code
+            codes[at + written] = code
             written += 1
         elif code == _INVALID or not blanks_allowed:
-            return -1 - i
+            written = -1 - i
+            break
     return written
 
 
-@kernel
-def _all_printable(line: Array) -> bool:
+@inline
+def _all_printable(text: Array, start: int, size: int) -> bool:
     others = u8(0)
-    for i in range(len(line)):
-        others = u8(others | u8((line[i] < 33) | (line[i] > 126)))
+    for i in range(u64(start), u64(start + size)):
+        others = u8(others | u8((text[i] < 33) | (text[i] > 126)))
     return bool(others == 0)
 
 
@@ -96,6 +102,7 @@ def _is_blank(line: Array) -> bool:
 def scan(text: Array, states: Array, codes: Array, headers: Array, starts: Array) -> tuple[int, int, int, int]:
     """Read `text` until it ends, `starts` is full or a fault is set in the state.
 
+    A carriage return that ends `text` is no line ending, unless the state says that this is the last block.
     Returns how much of `text` was read, and how much of `codes`, `headers` and `starts` was filled.
     """
     state = states[0]
@@ -123,32 +130,35 @@ def scan(text: Array, states: Array, codes: Array, headers: Array, starts: Array
 
         found = memchr(address + position, _NEWLINE, len(text) - position)
         end = found - address if found else len(text)
-        line = text[position : end - 1 if end > position and text[end - 1] == _RETURN else end]
+        ends_line = found != 0 or state["is_last_block"] != 0
+        size = end - position - (ends_line and end > position and text[end - 1] == _RETURN)
         phase = state["phase"]
         if phase == SEQUENCE:
-            written = _encode(line, codes[n_codes:], not state["is_fastq"])
+            written = size
+            if not _encode_plain(text, position, size, codes, n_codes):
+                written = _encode(text, position, size, codes, n_codes, not state["is_fastq"])
             if written < 0:
-                state["fault"], state["culprit"] = Fault.BAD_BASE.value, line[-1 - written]
+                state["fault"], state["culprit"] = Fault.BAD_BASE.value, text[-1 - written]
                 break
             n_codes += written
             state["bases"] += written
             if state["bases"] > MAX_RECORD_BASES:
                 state["fault"] = Fault.LONG_RECORD.value
         elif phase == HEADER:
-            state["header_bytes"] += len(line)
-            for i in range(len(line)):
-                headers[n_headers + i] = line[i]
-            n_headers += len(line)
+            state["header_bytes"] += size
+            for i in range(u64(size)):
+                headers[u64(n_headers) + i] = text[u64(position) + i]
+            n_headers += size
             if state["header_bytes"] > MAX_HEADER_BYTES:
                 state["fault"] = Fault.LONG_HEADER.value
         elif phase == QUALITY:
-            state["qualities"] += len(line)
+            state["qualities"] += size
             if state["qualities"] > state["bases"]:
                 state["fault"] = Fault.QUALITY_LENGTH.value
-            elif not _all_printable(line):
+            elif not _all_printable(text, position, size):
                 state["fault"] = Fault.BAD_QUALITY.value
-        elif phase == BETWEEN and not _is_blank(line):
-            state["fault"], state["culprit"] = Fault.NO_HEADER.value, line[0]
+        elif phase == BETWEEN and not _is_blank(text[position:end]):
+            state["fault"], state["culprit"] = Fault.NO_HEADER.value, text[position]
         if state["fault"]:
             break
 

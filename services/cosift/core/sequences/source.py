@@ -4,7 +4,7 @@ import io
 import lzma
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -13,6 +13,7 @@ import xxhash
 from xopen import xopen
 
 from cosift.core.errors import CosiftError
+from cosift.core.sequences import bgzf
 
 BLOCK_BYTES = 1 << 20
 # Sequence compresses 4 to 10 times, and deep amplicons 50 times.
@@ -65,7 +66,7 @@ def reading(path: Path) -> Iterator[None]:
 
 
 class Source:
-    """One input file. `checksum` is set once `blocks` has been read to its end."""
+    """One input file. `checksum` is set once `blocks` or `chunks` has been read to its end."""
 
     def __init__(self, path: Path) -> None:
         if path.exists() and not path.is_file():
@@ -83,9 +84,20 @@ class Source:
         with reading(self.path), io.BufferedReader(_Checksummed(self.path)) as raw, _decompressed(raw) as stream:
             yield stream
 
-    def blocks(self) -> Iterator[bytes]:
-        with reading(self.path):
-            yield from self._bam_blocks() if self.is_bam else self._text_blocks()
+    def blocks(self) -> Generator[bytes, None, None]:
+        """The text, cut anywhere. That of a BAM file is its reads as FASTA."""
+        return self._bam_blocks() if self.is_bam else self._text_blocks()
+
+    def chunks(self) -> Iterator[bytes]:
+        """The decompressed bytes, within the limit on expansion. BGZF is inflated on several threads."""
+        with reading(self.path), _Checksummed(self.path) as raw:
+            inflated = 0
+            for chunk in _inflate(io.BufferedReader(raw, 1 << 17)):
+                self.fraction_read = raw.bytes_read / self.size
+                inflated += len(chunk)
+                self._check_inflation(inflated, raw.bytes_read)
+                yield chunk
+            self.checksum = raw.digest.hexdigest() if raw.bytes_read == self.size else checksum(self.path)
 
     def _check_inflation(self, inflated: int, stored: int) -> None:
         if inflated > max(ALWAYS_ALLOWED_BYTES, MAX_INFLATION * stored):
@@ -94,34 +106,25 @@ class Source:
                 "if it is sound, decompress it first"
             )
 
-    def _text_blocks(self) -> Iterator[bytes]:
-        with _Checksummed(self.path) as raw, _decompressed(io.BufferedReader(raw, 1 << 17)) as stream:
-            yield stream.read(len(_BYTE_ORDER_MARK)).removeprefix(_BYTE_ORDER_MARK)
-            inflated = 0
-            while block := stream.read(BLOCK_BYTES):
-                self.fraction_read = raw.bytes_read / self.size
-                inflated += len(block)
-                self._check_inflation(inflated, raw.bytes_read)
-                yield block
-            self.checksum = raw.digest.hexdigest() if raw.bytes_read == self.size else checksum(self.path)
+    def _text_blocks(self) -> Generator[bytes, None, None]:
+        for number, chunk in enumerate(self.chunks()):
+            yield chunk if number else chunk.removeprefix(_BYTE_ORDER_MARK)
 
-    def _bam_blocks(self) -> Iterator[bytes]:
-        from cosift.core.sequences import bam
+    def _bam_blocks(self) -> Generator[bytes, None, None]:
+        # Imported here, since reading a table should not load numba.
+        from cosift.core.sequences.bam_records import reads_as_fasta, whole_records
 
-        with bam.open_alignments(self.path) as file:
-            texts: list[bytes] = []
-            size = inflated = 0
-            for record in bam.reads(file):
-                texts.append(bam.as_fasta(record))
-                size += len(texts[-1])
-                if size >= BLOCK_BYTES:
-                    self.fraction_read = (file.tell() >> 16) / self.size
-                    inflated += size
-                    self._check_inflation(inflated, file.tell() >> 16)
-                    yield b"".join(texts)
-                    texts, size = [], 0
-            yield b"".join(texts)
-        self.checksum = checksum(self.path)
+        for data, starts in whole_records(self.path, self.chunks()):
+            text = reads_as_fasta(data, starts)
+            for start in range(0, len(text), BLOCK_BYTES):
+                yield text[start : start + BLOCK_BYTES].tobytes()
+
+
+def _inflate(raw: IO[bytes]) -> Iterator[bytes]:
+    yield from bgzf.inflate_blocks(raw, BLOCK_BYTES)
+    with _decompressed(raw) as stream:
+        while chunk := stream.read(BLOCK_BYTES):
+            yield chunk
 
 
 def _decompressed(raw: IO[bytes]) -> IO[bytes]:
