@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pysam
 import pytest
-from hypothesis import assume, given, note, settings
+from hypothesis import given, note, settings
 from hypothesis import strategies as st
 from pyarrow import feather
 
@@ -92,8 +92,6 @@ FASTQ = b"@a one\nACGTN\n+\n@+III\n@b\r\nAC\r\nGT\r\n+b\r\n+I\r\n@I\r\n@c\n\n+\n
 @given(damaged(FASTA) | damaged(FASTQ), st.sampled_from([1, 2, 3, 7, 1000]))
 def test_sequences_agree_with_a_plain_parser_wherever_blocks_are_cut(content, block_bytes):
     note(repr(content))
-    # A lone carriage return that ends a block is taken for the start of a line break.
-    assume(all((found.end() - 3) % block_bytes for found in re.finditer(b"\r(?!\n)", content)))
     expected = plainly_parsed(content)
     with TemporaryDirectory() as name, pytest.MonkeyPatch.context() as patch:
         patch.setattr(source, "BLOCK_BYTES", block_bytes)
@@ -154,7 +152,7 @@ def test_the_bam_kernel_reads_damaged_records_as_htslib_does_or_refuses(records)
 @given(damaged(BAM_HEADER + BAM_RECORDS, WORDS, keep_size=True))
 def test_a_damaged_bam_file_of_reads(content):
     note(repr(content))
-    with TemporaryDirectory() as name, suppress(CosiftError, UnicodeDecodeError):
+    with TemporaryDirectory() as name, suppress(CosiftError):
         path = write_bam(Path(name) / "a.bam", content)
         ingest([path], Path(name))
         with pysam.AlignmentFile(path, check_sq=False) as file:

@@ -107,8 +107,12 @@ class Source:
             )
 
     def _text_blocks(self) -> Generator[bytes, None, None]:
-        for number, chunk in enumerate(self.chunks()):
-            yield chunk if number else chunk.removeprefix(_BYTE_ORDER_MARK)
+        chunks, start = self.chunks(), b""
+        for chunk in chunks:
+            if len(start := start + chunk) >= len(_BYTE_ORDER_MARK):
+                break
+        yield start.removeprefix(_BYTE_ORDER_MARK)
+        yield from chunks
 
     def _bam_blocks(self) -> Generator[bytes, None, None]:
         # Imported here, since reading a table should not load numba.

@@ -122,11 +122,8 @@ def _other_batches(path: Path, file: pysam.AlignmentFile) -> Iterator[Array]:
 
 @contextmanager
 def _opened(path: Path, contigs: Path | None = None) -> Iterator[pysam.AlignmentFile]:
-    try:
-        with reading(path), open_alignments(path, _FIELDS_NEEDED, contigs) as file:
-            yield file
-    except UnicodeDecodeError as error:
-        raise CosiftError(f"{path}: the file is damaged: a name is not UTF-8 text") from error
+    with reading(path), open_alignments(path, _FIELDS_NEEDED, contigs) as file:
+        yield file
 
 
 def rows_of_references(path: Path, ids: pa.ChunkedArray, lengths: Array) -> Array:
