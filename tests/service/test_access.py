@@ -15,7 +15,7 @@ from cosift.gateway.app import describe_api
 from cosift.gateway.context import Gateway
 from cosift.gateway.settings import Settings
 from cosift.pipeline.params import RunParams
-from cosift.protocol.files import file_fields
+from cosift.protocol.files import MOST_FILES, file_fields
 from cosift.worker.operations import perform
 from stack import eventually
 from workbench import KEYS, WORKER_KEY, Bench, ListQueues
@@ -119,6 +119,12 @@ def test_no_path_leaves_the_roots(bench, tmp_path):
     assert bench.post_job(inputs=["root/reads.fa"]).status_code == 422
     assert not bench.queues.messages
     bench.submit(inputs=[str(bench.root / "inner.fa")])
+
+
+def test_a_huge_folder_is_refused(bench):
+    for number in range(MOST_FILES):
+        (bench.root / str(number)).touch()
+    assert "more than the limit of 1,000 files" in bench.post_job(options={"taxdump": [str(bench.root)]}).text
 
 
 def test_every_file_option_is_checked(bench, tmp_path):

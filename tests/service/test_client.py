@@ -1,4 +1,4 @@
-"""The client against a server that breaks off."""
+"""Moving large files: breaks, repeats and a full server."""
 
 import itertools
 import time
@@ -7,7 +7,9 @@ import httpx
 import pytest
 
 from cosift.client import Client, transport
+from cosift.client.folders import send_files
 from cosift.core.errors import CosiftError
+from workbench import KEYS, Bench
 
 CONTENT = bytes(range(256)) * (3 << 12)
 UPLOAD = {"id": "a", "location": "upload:a", "name": "big", "size": len(CONTENT), "sha256": ""}
@@ -48,3 +50,16 @@ def test_a_long_upload_is_sent_again_but_not_for_ever(client_of, tmp_path):
     assert client.upload(tmp_path / "big").id == "a"
     with pytest.raises(CosiftError, match="502"):
         client.upload(tmp_path / "big")
+
+
+def test_a_file_is_sent_only_if_the_server_lacks_it_and_has_room(make_bench, tmp_path):
+    (reads := tmp_path / "reads.fa").write_text(">a\nACGT\n")
+    with Bench(tmp_path).serving() as bench, Client(bench.url, KEYS["ours"]) as ours:
+        sent = send_files(ours, {"inputs": [reads]})
+    bench = make_bench(min_free_disk="1000000T")
+    with Client(bench.url, KEYS["ours"]) as ours, Client(bench.url, KEYS["theirs"]) as theirs:
+        assert send_files(ours, {"inputs": [reads]}) == sent
+        assert theirs.find_upload(reads) is None
+        reads.write_text(">a\nTTTT\n")
+        with pytest.raises(CosiftError, match="has room for only 0 bytes"):
+            send_files(ours, {"inputs": [reads]})

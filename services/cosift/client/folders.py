@@ -36,6 +36,11 @@ def send_files(client: Client, options: Mapping[str, Any], upload: bool = True) 
             return file
         if not upload:
             return str(Path(file).absolute())
+        if earlier := client.find_upload(file):
+            return earlier.location
+        # The server's own refusal would be read only after the whole file was sent.
+        if Path(file).stat().st_size > (room := client.info().limits["upload_room"]):
+            raise CosiftError(f"{file}: the server's disk has room for only {room:,.0f} bytes; delete jobs or uploads")
         logger.info("Uploading %s", file)
         return client.upload(file).location
 

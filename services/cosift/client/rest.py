@@ -1,5 +1,6 @@
 """One method for each operation of the API."""
 
+import hashlib
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -91,6 +92,16 @@ class Client:
                 return self._transport.once("POST", "/v1/uploads", **options).content
 
         return Upload.model_validate_json(self._transport.patiently(send))
+
+    def find_upload(self, path: str | Path) -> Upload | None:
+        """An earlier upload of this very file. The file is read only if one has its name and size."""
+        file = Path(path)
+        alike = [u for u in self._pages(Page[Upload], "/v1/uploads", name=file.name) if u.size == file.stat().st_size]
+        if not alike:
+            return None
+        with file.open("rb") as source:
+            sha256 = hashlib.file_digest(source, "sha256").hexdigest()
+        return next((upload for upload in alike if upload.sha256 == sha256), None)
 
     def delete_upload(self, upload_id: str) -> None:
         self._transport.request("DELETE", f"/v1/uploads/{quote(upload_id, safe='')}")

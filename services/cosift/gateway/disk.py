@@ -9,8 +9,13 @@ from cosift.gateway.problems import Refusal
 from cosift.gateway.settings import Settings
 
 
+def room_left(settings: Settings) -> int:
+    """Negative once the disk has less than `min_free_disk`."""
+    return shutil.disk_usage(settings.uploads_dir).free - settings.min_free_disk
+
+
 def require_room(settings: Settings, size: int = 0) -> None:
-    if shutil.disk_usage(settings.uploads_dir).free - size < settings.min_free_disk:
+    if size > room_left(settings):
         raise Refusal(507, "The server's disk has too little room; delete jobs or uploads that are no longer needed.")
 
 

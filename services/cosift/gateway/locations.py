@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from cosift.core.params import Params
 from cosift.gateway.problems import invalid
 from cosift.gateway.settings import Settings
 from cosift.gateway.uploads import Uploads
-from cosift.protocol.files import REFERENCE, UPLOAD, Place, map_files
+from cosift.protocol.files import MOST_FILES, REFERENCE, UPLOAD, Place, map_files
 from cosift.protocol.links import is_free_of_links
 
 # A BLAST database may be an alias file that names other paths, so only the operator may say which there are.
@@ -73,6 +74,9 @@ class Locator:
             raise ValueError("is not under a root that this server allows")
         if not (os.path.isfile(path) or os.path.isdir(path)):  # noqa: PTH112, PTH113 - pathlib raises on a long name
             raise ValueError("is not a file or folder that the server can see")
+        # Every change to the jobs waits for this check, so it must not walk a whole archive.
+        if any(islice(path.rglob("*"), MOST_FILES, None)):
+            raise ValueError(f"is a folder of more than the limit of {MOST_FILES:,} files")
         if not is_free_of_links(path):
             raise ValueError("holds a symbolic link that leads out of it")
         return path

@@ -26,6 +26,10 @@ _UNFINISHED = ".unfinished-"
 _IS_UNUSED = ~exists().where(UploadUseRow.upload_id == UploadRow.id)
 
 
+def _described(row: UploadRow) -> Upload:
+    return Upload(id=row.id, location=UPLOAD + row.id, name=row.name, size=row.size, sha256=row.sha256)
+
+
 class Uploads:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._settings, self._database = settings, database
@@ -35,6 +39,10 @@ class Uploads:
     def find(self, session: Session, client: str, upload_id: str) -> Path | None:
         row = session.get(UploadRow, upload_id)
         return self._settings.uploads_dir / row.id / row.name if row and row.client == client else None
+
+    def named(self, client: str, name: str) -> list[Upload]:
+        with self._database.read() as session:
+            return list(map(_described, session.scalars(select(UploadRow).filter_by(client=client, name=name))))
 
     async def receive(self, client: str, name: str, announced_size: int, chunks: AsyncIterator[bytes]) -> Upload:
         """Holds one block at a time, and leaves nothing behind unless the whole body arrives."""
@@ -62,14 +70,15 @@ class Uploads:
 
     def _keep(self, client: str, file: Path, sha256: str) -> Upload:
         upload_id = hashlib.sha256(f"{client}/{file.name}/{sha256}".encode()).hexdigest()[:32]
-        home, about = self._settings.uploads_dir / upload_id, {"name": file.name, "size": file.stat().st_size}
+        home, size = self._settings.uploads_dir / upload_id, file.stat().st_size
+        row = UploadRow(id=upload_id, client=client, name=file.name, size=size, sha256=sha256, sent_at=time.time())
         with self._database.write() as session:
             # An earlier copy stays untouched: running jobs know it by its change time.
             if not (home / file.name).exists():
                 home.mkdir(exist_ok=True)
                 file.rename(home / file.name)
-            session.merge(UploadRow(id=upload_id, client=client, sha256=sha256, sent_at=time.time(), **about))
-        return Upload.model_validate({"id": upload_id, "location": UPLOAD + upload_id, "sha256": sha256, **about})
+            session.merge(row)
+        return _described(row)
 
     def delete(self, client: str, upload_id: str) -> None:
         with self._database.write() as session:

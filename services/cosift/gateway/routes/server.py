@@ -2,7 +2,7 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy import select
 
-from cosift.gateway.disk import require_room
+from cosift.gateway.disk import require_room, room_left
 from cosift.gateway.problems import Refusal, documented
 from cosift.gateway.routes.common import ClientName, Parts, client_router
 from cosift.protocol.jobs import ServerInfo, WebhookSecret
@@ -16,7 +16,7 @@ _LIMITS = {"max_upload", "max_memory", "max_open_jobs", "requests_per_minute", "
 
 
 @router.get("/info")
-async def get_info(gateway: Parts, client: ClientName) -> ServerInfo:
+def get_info(gateway: Parts, client: ClientName) -> ServerInfo:
     """What this server allows."""
     settings = gateway.settings
     return ServerInfo(
@@ -25,7 +25,7 @@ async def get_info(gateway: Parts, client: ClientName) -> ServerInfo:
         references=sorted(settings.references),
         input_roots=list(map(str, settings.input_roots)),
         webhook_hosts=list(settings.webhook_hosts),
-        limits=settings.model_dump(include=_LIMITS),
+        limits=settings.model_dump(include=_LIMITS) | {"upload_room": max(0, room_left(settings))},
     )
 
 

@@ -4,7 +4,7 @@ from fastapi import Query, Request
 
 from cosift.gateway.problems import Refusal, documented
 from cosift.gateway.routes.common import ClientName, Id, Parts, client_router
-from cosift.protocol.jobs import Upload
+from cosift.protocol.jobs import Page, Upload
 
 router = client_router("uploads")
 
@@ -23,6 +23,12 @@ async def upload_file(name: FileName, request: Request, gateway: Parts, client: 
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise Refusal(415, "Send the file itself as the body, not a form.")
     return await gateway.uploads.receive(client, name, int(request.headers.get("content-length", 0)), request.stream())
+
+
+@router.get("/uploads")
+def get_uploads(name: FileName, gateway: Parts, client: ClientName) -> Page[Upload]:
+    """Your uploads of this name, on one page. A file whose checksum is among them need not be sent again."""
+    return Page(items=gateway.uploads.named(client, name), next_page_token=None)
 
 
 @router.delete("/uploads/{upload_id}", status_code=204, responses=documented(404, 409))
