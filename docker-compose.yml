@@ -51,8 +51,8 @@ services:
       <<: *build
       args:
         <<: *base
-        EXTRAS: gateway,explorer,postgres
-    command: [serve]
+        EXTRAS: gateway,postgres
+    command: [cosift, serve]
     depends_on: [redis]
     ports:
       - ${COSIFT_LISTEN:-127.0.0.1:8000}:8000
@@ -67,6 +67,8 @@ services:
       COSIFT_REFERENCES: ${COSIFT_REFERENCES:-}
       COSIFT_WEBHOOK_HOSTS: ${COSIFT_WEBHOOK_HOSTS:-}
       COSIFT_MAX_UPLOAD: ${COSIFT_MAX_UPLOAD:-}
+      COSIFT_MAX_MEMORY: ${COSIFT_MAX_MEMORY:-}
+      COSIFT_MIN_FREE_DISK: ${COSIFT_MIN_FREE_DISK:-}
       COSIFT_MAX_RUNNING_JOBS: ${COSIFT_MAX_RUNNING_JOBS:-}
     volumes:
       - data:/data
@@ -80,7 +82,7 @@ services:
 
   counting:
     <<: *worker
-    command: [worker, counting]
+    command: [cosift, worker, counting]
     build:
       <<: *build
       args:
@@ -89,7 +91,7 @@ services:
 
   coverage:
     <<: *worker
-    command: [worker, coverage]
+    command: [cosift, worker, coverage]
     build:
       <<: *build
       args:
@@ -99,7 +101,7 @@ services:
 
   coding:
     <<: *worker
-    command: [worker, coding]
+    command: [cosift, worker, coding]
     build:
       <<: *build
       args:
@@ -108,7 +110,7 @@ services:
 
   taxonomy:
     <<: *worker
-    command: [worker, taxonomy]
+    command: [cosift, worker, taxonomy]
     build:
       <<: *build
       args:
@@ -119,7 +121,7 @@ services:
 
   classification:
     <<: *worker
-    command: [worker, classification]
+    command: [cosift, worker, classification]
     build:
       <<: *build
       args:
@@ -128,7 +130,7 @@ services:
 
   embedding:
     <<: *worker
-    command: [worker, embedding]
+    command: [cosift, worker, embedding]
     build:
       <<: *build
       args:

@@ -1,4 +1,4 @@
-# The gateway and each worker. The build arguments say which; see docker-compose.yml.
+# The gateway, each worker, or all of cosift for Nextflow. The build arguments say which; see docs/deployment.md.
 ARG PYTHON_IMAGE=python:3.11-slim-bookworm
 FROM ${PYTHON_IMAGE}
 
@@ -35,4 +35,5 @@ RUN uv pip install --quiet --no-deps --reinstall .
 
 USER cosift
 WORKDIR /home/cosift
-ENTRYPOINT ["cosift"]
+# No entry point, since Nextflow starts a shell in its containers.
+CMD ["cosift", "--help"]

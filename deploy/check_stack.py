@@ -160,7 +160,7 @@ def main() -> None:
     parser.add_argument("--debian-tree", type=Path, help="Keep the debootstrap tree here, or reuse the one there.")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=arguments.work) as name:
-        work, port = Path(name), free_port()
+        work, port = Path(name).resolve(), free_port()
         isolate_podman(work)
         compose = "podman-compose", "-p", PROJECT, "--in-pod=false", "--parallel=1", "-f", work / "compose.yml"
         try:
