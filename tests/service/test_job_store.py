@@ -2,6 +2,7 @@
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from alembic import command
@@ -11,21 +12,21 @@ from sqlalchemy import func, select, text, update
 
 from cosift.client import Client
 from cosift.core.errors import CosiftError
-from cosift.gateway import sweeper
 from cosift.gateway.store.database import Database, migration_config
 from cosift.gateway.store.tables import TaskRow
 from cosift.protocol.work import Lease, Report
+from cosift.worker.operations import perform
 from workbench import KEYS, PLAN, done
 
 
 @pytest.fixture
-def bench(make_bench, database_url, monkeypatch):
-    monkeypatch.setattr(sweeper, "GRACE_SECONDS", 0)
+def bench(make_bench, database_url):
     return make_bench(database_url=database_url, max_running_jobs=2, requests_per_minute=10**6)
 
 
 def sweep(bench):
-    sweeper.resend_lost_tasks(bench.gateway.database, bench.gateway.scheduler, bench.queues)
+    for _ in range(2):
+        bench.gateway.sweeper.resend_lost_tasks()
 
 
 def age_leases(bench, column="heard_at"):
@@ -148,6 +149,16 @@ def test_only_what_a_queue_has_lost_is_sent_again(bench):
     assert bench.queues.messages == sent[::-1]
 
 
+def test_a_task_between_queue_and_claim_is_not_taken_for_lost(bench):
+    bench.submit()
+    bench.submit()
+    for _ in range(2):
+        _, task = bench.queues.messages.pop(0)
+        bench.gateway.sweeper.resend_lost_tasks()
+        bench.gateway.leases.claim(task, Lease(token="token"))
+    assert not bench.queues.messages
+
+
 def test_whatever_befalls_messages_and_workers_each_task_counts_once(bench):
     mishaps = st.sampled_from(["none", "none", "lost", "twice", "crash", "silence", "answered twice"])
 
@@ -188,6 +199,17 @@ def test_whatever_befalls_messages_and_workers_each_task_counts_once(bench):
             assert session.scalar(select(func.count(TaskRow.id))) == 0
 
     check()
+
+
+def test_a_job_frees_scratch_as_it_goes(bench):
+    bench.reads.write_text(">a\n" + "ACGT" * 100)
+    job, is_there = bench.submit(service="counting", options={"kind": "reads"}), {}
+    while bench.queues.messages:
+        task, assignment = bench.take()
+        bench.answer(task, perform(assignment, "writer", lambda _: None))
+        is_there[assignment.stage] = any(Path(assignment.folder).glob(".cosift/stages/shards-*"))
+    assert bench.status(job)["state"] == "succeeded"
+    assert (is_there["counts"], is_there["results"]) == (True, False)
 
 
 def test_an_idempotency_key_makes_one_job(bench):

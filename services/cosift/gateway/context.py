@@ -19,7 +19,7 @@ from cosift.gateway.queues import CeleryQueues, EmbeddedQueues, Queues
 from cosift.gateway.scheduler import Scheduler
 from cosift.gateway.settings import Settings
 from cosift.gateway.store.database import Database
-from cosift.gateway.sweeper import resend_lost_tasks
+from cosift.gateway.sweeper import Sweeper
 from cosift.gateway.uploads import Uploads
 from cosift.gateway.webhooks import Webhooks
 from cosift.worker.logs import log
@@ -47,6 +47,7 @@ class Gateway:
         self.metrics = Metrics(database)
         self.scheduler = Scheduler(settings, self.queues.send)
         self.leases = Leases(settings, database, self.scheduler, self.metrics)
+        self.sweeper = Sweeper(database, self.scheduler, self.queues)
         self.uploads = Uploads(settings, database)
         self.jobs = Jobs(settings, database, self.scheduler, self.uploads)
         self.explorers = Explorers(settings, database, self.keys, self.jobs)
@@ -69,7 +70,7 @@ class Gateway:
         with ExitStack() as chores:
             for chore, seconds in (
                 (self._expire_leases, 1),
-                (partial(resend_lost_tasks, self.database, self.scheduler, self.queues), 2),
+                (self.sweeper.resend_lost_tasks, 2),
                 (self.webhooks.send_due, 0.5),
                 (self.explorers.clear_ended, 1),
                 (self.uploads.expire, 60),

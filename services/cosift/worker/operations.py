@@ -1,6 +1,7 @@
 """What an assignment comes to: planning a job, one task of a stage, publishing, or extracting."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import xxhash
@@ -60,6 +61,10 @@ def _plan(job: Job) -> Report:
 
 def _run_task(job: Job, name: str, index: int, progress: Callable[[float], None]) -> Report:
     if not job.output(name).part(index).is_dir():
+        # This asks after every task of the job, so a stage of many tasks leaves it to the next single one.
+        if not job.stages[name].per:
+            with suppress(FileNotFoundError):  # Another worker is doing the same.
+                job.discard_spent_scratch([name, *job.due_stages()])
         job.execute(name, index, progress)
     if index > 0:
         return Report(outcome="done")

@@ -29,7 +29,7 @@ def _write_table(task: Task) -> None:
     """The columns of the full table that this service gives."""
     ids, length = ids_of(task), task["catalogue"].array("length")
     measures = {
-        name: output.column(name).astype(np.float64 if name == "coverage" else np.float32, copy=False)
+        name: output.column(name, task.out)
         for output in task.inputs.values()
         for name in _MEASURES
         if (output.part() / f"{name}.npy").exists()
@@ -43,7 +43,9 @@ def _write_table(task: Task) -> None:
 
     def table_of(rows: slice) -> pa.Table:
         cells = {"id": ids[rows], "length": length[rows]}
-        cells |= {name: pa.array(values[rows], from_pandas=True) for name, values in measures.items()}
+        for name, values in measures.items():
+            kind = np.float64 if name == "coverage" else np.float32
+            cells[name] = pa.array(values[rows].astype(kind), from_pandas=True)
         cells |= {name: pa.array(of, pa.string()).take(codes[rows] % len(of)) for name, (codes, of) in coded.items()}
         return pa.table(cells)
 
