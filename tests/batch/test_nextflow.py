@@ -213,7 +213,7 @@ def test_requests_grow_with_a_sample_and_containers_see_the_whole_work_folder(ne
     arguments = "-c", "dry.config", "--input", "samples.csv", "--container", "image", "--memory", "3G"
     nextflow.run("-profile", "standalone,podman", *arguments, status=1)
     (start,) = [task for task in nextflow.trace if task["step"] == "START"]
-    assert (start["memory"], start["time"]) == ("7 GB", "14h")
+    assert (start["memory"], start["time"]) == ("5 GB", "14h")
     work = nextflow.folder / "work"
     assert f" -v {work}:{work} " in (Path(start["workdir"]) / ".command.run").read_text()
 

@@ -30,7 +30,7 @@ class PlannedSample:
     arguments: list[str]
     """The same, for `cosift run` or `cosift submit`."""
     file_bytes: int
-    """Of the sample's own files. The time and memory to ask for go by it."""
+    """Of the sample's own files. The time to ask for goes by it."""
     extra_memory: int
     """By how many bytes the option `memory` is above its default."""
 
