@@ -53,8 +53,8 @@ def test_a_small_file_that_expands_to_100_gb(tmp_path, start, filler, message):
     [
         (b">a\n", b"A", "expands more than the limit"),
         (b"BAM\1\xff\xff\xff\x7f", b"\0", "expands more than the limit"),
-        (bam_header() + bam_record(size=500 * MEGABYTE), b"\0", "expands more than the limit"),
-        (bam_header() + bam_record(size=2000 * MEGABYTE), b"\0", "record is larger than the limit"),
+        (bam_header() + bam_record(size=127 * MEGABYTE), b"\0", "record 2: the file is damaged"),
+        (bam_header() + bam_record(size=129 * MEGABYTE), b"\0", "record is larger than the limit"),
     ],
     ids=["text", "header", "record", "larger record"],
 )

@@ -10,7 +10,7 @@ from cosift.core.arrays import Array
 from cosift.core.errors import CosiftError
 from cosift.core.jit import i64, inline, kernel, u64
 
-MAX_RECORD_BYTES = 1 << 29
+MAX_RECORD_BYTES = 1 << 27
 UNMAPPED, REVERSED, SECONDARY_OR_SUPPLEMENTARY = 0x4, 0x10, 0x900
 
 # Where a record's fields are, from its start.
@@ -33,7 +33,7 @@ class _Fault(IntEnum):
 
 _CAUSES = {
     _Fault.SHORT: "the file is damaged: the record is shorter than its own fields",
-    _Fault.LONG: f"the record is larger than the limit of {MAX_RECORD_BYTES} bytes",
+    _Fault.LONG: f"the record is larger than the limit of {MAX_RECORD_BYTES >> 20} MB",
     _Fault.REFERENCE: "the file is damaged: the record names a reference that the header lacks",
     _Fault.CIGAR: "the file is damaged: the record's CIGAR and its bases differ in length",
     _Fault.NAME: "the file is damaged: the record's name holds a line break",
