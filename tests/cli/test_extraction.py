@@ -5,6 +5,7 @@ import random
 import signal
 import subprocess
 import tracemalloc
+from array import array
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,7 +23,7 @@ from cosift.api import lookup, seeking, writing
 from cosift.core.sequences import source
 from cosift.core.sequences.records import copy_records, read_records
 from cosift.core.sequences.source import Source, checksum
-from helpers import normalised, random_dna, write_fasta
+from helpers import QUICK, normalised, random_dna, write_fasta
 
 
 @pytest.fixture
@@ -120,6 +121,42 @@ def test_a_sequence_is_found_and_without_reading_from_the_start_where_that_can_b
         monkeypatch.delattr(Source, "blocks")
     wanted = [lookup.Wanted(row, str(row), len(sequences[str(row)]), 1, 100) for row in range(1, 120, 2)]
     assert lookup.bases_of(run, wanted) == {own.id: normalised(sequences[own.id])[1:100] for own in wanted}
+
+
+def test_bam_records_are_copied_whole_and_each_read_once(run_on, tmp_path, monkeypatch, program):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 1000)
+    rng, path, reads = random.Random(3), tmp_path / "in.bam", {}
+    with pysam.AlignmentFile(path, "wb", header={"SQ": [{"SN": "c", "LN": 9999}]}) as file:
+        for row in range(60):
+            bases = random_dna(rng.randrange(1, 900), rng)
+            for flag in [rng.choice([0, 16]), *rng.sample([256, 2048], rng.randrange(3))]:
+                line = f"r{row}\t{flag}\tc\t{row + 1}\t9\t{len(bases)}M\t*\t0\t0\t{bases}\t{'I' * len(bases)}"
+                record = pysam.AlignedSegment.fromstring(line, file.header)
+                # Some tags fill several blocks, and do not compress.
+                record.set_tag("ip", array("B", rng.randbytes(150_000 if row % 20 == 0 else 5)))
+                file.write(reads.setdefault(f"r{row}", record) if flag < 256 else record)
+    run = run_on(path, "bam", {name: record.query_sequence for name, record in reads.items()})
+    expected = [record for record in reads.values() if record.query_length >= 100]
+    for name in ("out.bam", "out.fa", "out.fq"):
+        run.extract(tmp_path / name, length="100:")
+    subprocess.run([program("samtools"), "index", tmp_path / "out.bam"], check=True)
+    with pysam.AlignmentFile(tmp_path / "out.bam") as file:
+        assert [record.to_string() for record in file.fetch("c")] == [record.to_string() for record in expected]
+    for name in ("out.fa", "out.fq"):
+        found = [(record.name, record.sequence) for record in pysam.FastxFile(str(tmp_path / name))]
+        assert found == [(record.query_name, record.get_forward_sequence()) for record in expected]
+
+
+def test_raw_reads_of_chosen_contigs(cli, tmp_path):
+    rng = random.Random(4)
+    contigs = {"empty": "", "a": random_dna(3000, rng), "b": random_dna(4000, rng)}
+    reads = {f"{name}{at}": contigs[name][at : at + 900] for name in "ab" for at in (0, 1000)}
+    write_reads(tmp_path / "reads.fq", reads)
+    path = write_fasta(tmp_path / "contigs.fa", contigs)
+    cli("run", path, "--reads", tmp_path / "reads.fq", "-o", tmp_path / "run", *QUICK)
+    moved = path.rename(tmp_path / "moved.fa")
+    cli("extract-reads", tmp_path / "run", "--length", "4000:", "--input", moved, "-o", tmp_path / "b")
+    assert [record.name for record in pysam.FastxFile(str(tmp_path / "b_single.fastq.gz"))] == ["b0", "b1000"]
 
 
 def test_nothing_from_a_changed_input_goes_down_a_pipe(cli, run_on, tmp_path):

@@ -1,21 +1,22 @@
 """Copying chosen records from a run's original inputs, so that headers, qualities and tags survive."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+import gzip
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cosift.api.inputs import changed_input, locate_inputs, natural_format, refuse_to_overwrite
-from cosift.api.writing import COMPRESSIONS, STANDARD_OUTPUT, whole_files, writers
+from cosift.api.writing import COMPRESSIONS, STANDARD_OUTPUT, Write, writers
 from cosift.core import arrays
 from cosift.core.arrays import Array
 from cosift.core.errors import UsageError
 from cosift.core.results import InputFile
-from cosift.core.sequences.records import copy_records
+from cosift.core.sequences.records import copy_bam_records, copy_records
 from cosift.core.sequences.source import Source, checksum, reading
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def _check(file: InputFile, path: Path, known: str = "") -> None:
         raise changed_input(path)
 
 
-def _copy_bam(path: Path, destination: Array, sinks: Sequence[Callable[[Any], object]], wanted: str) -> None:
+def _bam_as_fastq(path: Path, destination: Array, sinks: Sequence[Write]) -> None:
     from cosift.core.sequences import bam
 
     # Apart from the writing, so that a full disk is not taken for a damaged input.
@@ -65,20 +66,18 @@ def _copy_bam(path: Path, destination: Array, sinks: Sequence[Callable[[Any], ob
         with reading(path), bam.open_alignments(path) as file:
             yield from bam.reads(file)
 
-    convert = {"fasta": bam.as_fasta, "fastq": bam.as_fastq}.get(wanted)
     targets = chain.from_iterable(destination[rows].tolist() for rows in arrays.batches(len(destination), 64))
     for record, target in zip(records(), targets, strict=False):
         if target >= 0:
-            sinks[target](convert(record) if convert else record)
+            sinks[target](bam.as_fastq(record))
 
 
-def _bam_writers(stack: ExitStack, paths: list[Path], sources: list[Path]) -> list[Callable[[Any], object]]:
+def _bam_header(sources: list[Path]) -> bytes:
     from cosift.core.sequences.bam import create_bam
 
-    files = [stack.enter_context(create_bam(path, sources)) for path in stack.enter_context(whole_files(paths))]
-    for file in files:
-        file.add_hts_options([b"level=1"])  # type: ignore[list-item]
-    return [file.write for file in files]
+    with TemporaryDirectory() as folder:
+        create_bam(empty := Path(folder) / "header.bam", sources).close()
+        return gzip.decompress(empty.read_bytes())
 
 
 def _totals(run: "Run", destination: Array, paths: list[Path]) -> list[Extracted]:
@@ -108,13 +107,17 @@ def extract(run: "Run", destination: Array, paths: list[Path], moved: Sequence[s
     if any(path == STANDARD_OUTPUT or path.is_fifo() or path.is_char_device() for path in paths):
         for file, path, _ in located:
             _check(file, path)
-    with ExitStack() as stack:
-        sources = [path for _, path, _ in located]
-        sinks = _bam_writers(stack, paths, sources) if wanted == "bam" else stack.enter_context(writers(paths))
+    header = _bam_header([path for _, path, _ in located]) if wanted == "bam" else b""
+    with writers(paths, is_bam=wanted == "bam") as sinks:
+        for sink in sinks:
+            sink(header)
         for file, path, rows in located:
-            if (source := Source(path)).is_bam:
-                _copy_bam(path, destination[rows], sinks, wanted)
+            source = Source(path)
+            if wanted == "bam":
+                copy_bam_records(source, destination[rows], sinks)
+            elif wanted == "fastq" and source.is_bam:
+                _bam_as_fastq(path, destination[rows], sinks)
             else:
-                copy_records(source, destination[rows], sinks, wanted == "fasta")
+                copy_records(source, destination[rows], sinks, as_fasta=wanted == "fasta")
             _check(file, path, source.checksum)
     return _totals(run, destination, paths)

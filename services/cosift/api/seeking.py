@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
+from cosift.api.writing import BGZF_START
 from cosift.core.results import InputFile
 from cosift.core.sequences.source import BLOCK_BYTES, reading
 
 _FIRST_REACH = 1 << 20
-# From the SAM specification: how htslib starts a BGZF block, whose size follows, and the fields before a record's name.
-_BGZF_START = bytes.fromhex("1f8b08040000000000ff060042430200")
+# In a BAM record.
 _NAME_AT, _NAME_LENGTH_AT = 36, 12
 
 
@@ -36,8 +36,8 @@ def _in_bam(path: Path, content: mmap.mmap, name: bytes, middle: int) -> Iterato
     from cosift.core.sequences import bam
 
     with reading(path), bam.open_alignments(path) as file:
-        for place in _places(content, _BGZF_START, middle):
-            size = int.from_bytes(content[place + len(_BGZF_START) : place + len(_BGZF_START) + 2], "little") + 1
+        for place in _places(content, BGZF_START, middle):
+            size = int.from_bytes(content[place + len(BGZF_START) : place + len(BGZF_START) + 2], "little") + 1
             block, at = zlib.decompress(content[place : place + size], 31), _NAME_AT - 1
             while (at := block.find(name + b"\0", at + 1)) >= 0:
                 if block[at - _NAME_AT + _NAME_LENGTH_AT] == len(name) + 1:

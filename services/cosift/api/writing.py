@@ -10,8 +10,9 @@ from typing import IO
 
 from xopen import xopen
 
-from cosift.api.analysis import available_cores
 from cosift.core.files import whole_file
+from cosift.core.sequences.bgzf import END_OF_FILE
+from cosift.core.threads import available_cores
 
 Write = Callable[[bytes | memoryview], object]
 STANDARD_OUTPUT = Path("-")
@@ -21,9 +22,21 @@ _MOST_THREADS = 8
 _BUFFER_BYTES, _SMALLEST_MEMBER, _LARGEST_MEMBER = 32 << 20, 64 << 10, 2 << 20
 # Given nothing, the zstd module writes nothing, which is not a valid file.
 _EMPTY_ZSTD = bytes.fromhex("28b52ffd2000010000")
+# How a BGZF block starts. Its size follows.
+BGZF_START = END_OF_FILE[:16]
+# A block may take 64 KiB, also where its content does not compress.
+_BGZF_CONTENT, _GZIP_HEADER = 60_000, 10
+_BGZF = ".bgzf"
+
+
+def _bgzf_block(data: bytearray) -> bytes:
+    body = _compressed(data, ".gz")[_GZIP_HEADER:]
+    return BGZF_START + (len(BGZF_START) + 2 + len(body) - 1).to_bytes(2, "little") + body
 
 
 def _compressed(data: bytearray, suffix: str) -> bytes:
+    if suffix == _BGZF:
+        return b"".join(_bgzf_block(data[at : at + _BGZF_CONTENT]) for at in range(0, len(data), _BGZF_CONTENT))
     # Level 1 is several times faster than the usual ones, for a tenth more bytes.
     out = io.BytesIO()
     with xopen(out, "wb", compresslevel=1, threads=0, format=suffix[1:]) as member:
@@ -32,7 +45,7 @@ def _compressed(data: bytearray, suffix: str) -> bytes:
 
 
 class _Compressor:
-    """Cuts what is written into members, which all four formats allow to follow one another in a file.
+    """Cuts what is written into members, which all these formats allow to follow one another in a file.
 
     One pool and one queue serve all the files, so a split into hundreds needs no more threads than one file.
     """
@@ -67,25 +80,23 @@ class _Compressor:
         for (file, suffix), buffer in self._buffers.items():
             self._submit(file, buffer, suffix)
         self._drain(0)
+        for file, suffix in self._buffers:
+            if suffix == _BGZF:
+                file.write(END_OF_FILE)
 
 
 @contextmanager
-def whole_files(paths: Sequence[Path]) -> Iterator[list[Path]]:
-    """Temporary names, which replace `paths` only once all have been written."""
-    with ExitStack() as stack:
-        yield [path if path == STANDARD_OUTPUT else stack.enter_context(whole_file(path)) for path in paths]
-
-
-@contextmanager
-def writers(paths: Sequence[Path]) -> Iterator[list[Write]]:
+def writers(paths: Sequence[Path], is_bam: bool = False) -> Iterator[list[Write]]:
     """A function for each path that writes to it. No file appears unless all do."""
     threads = min(available_cores(), _MOST_THREADS)
-    with whole_files(paths) as partials, ExitStack() as stack, ThreadPoolExecutor(threads) as pool:
-        compressor, made = _Compressor(pool, 2 * threads, len(paths)), []
-        for path, partial in zip(paths, partials, strict=True):
-            is_own = path != STANDARD_OUTPUT
-            file = stack.enter_context(open(partial if is_own else 1, "wb", closefd=is_own))
-            suffix = path.suffix.lower()
-            made.append(compressor.writer(file, suffix) if suffix in COMPRESSIONS else file.write)
-        yield made
+    with ExitStack() as stack:
+        # All are entered before any file, so that none is put in place before all are closed.
+        partials = [None if path == STANDARD_OUTPUT else stack.enter_context(whole_file(path)) for path in paths]
+        files = [stack.enter_context(open(partial or 1, "wb", closefd=bool(partial))) for partial in partials]
+        compressor = _Compressor(stack.enter_context(ThreadPoolExecutor(threads)), 2 * threads, len(paths))
+        suffixes = [_BGZF if is_bam else path.suffix.lower() for path in paths]
+        yield [
+            compressor.writer(file, suffix) if is_bam or suffix in COMPRESSIONS else file.write
+            for file, suffix in zip(files, suffixes, strict=True)
+        ]
         compressor.finish()

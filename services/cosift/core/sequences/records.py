@@ -1,4 +1,4 @@
-"""Whole records of a FASTA or FASTQ file, byte for byte."""
+"""Whole records of a sequence file, byte for byte."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ import numpy as np
 
 from cosift.core.arrays import Array, offsets_of
 from cosift.core.jit import kernel
+from cosift.core.sequences.bam_records import SECONDARY_OR_SUPPLEMENTARY, whole_records
 from cosift.core.sequences.parser import parse
 from cosift.core.sequences.source import Source
 
@@ -14,6 +15,7 @@ Sink = Callable[[memoryview], object]
 
 _NEWLINE, _RETURN, _PLUS, _FASTA = b"\n\r+>"
 _HEADER, _BASES, _REST = range(3)
+_BAM_FLAG_HIGH_BYTE = 19
 
 
 @dataclass(frozen=True)
@@ -116,3 +118,15 @@ def copy_records(source: Source, destination: Array, sinks: Sequence[Sink], as_f
         _deal(text, bounds, targets, sinks)
     if target >= 0 and not is_line_ended:
         sinks[target](memoryview(b"\n"))
+
+
+def copy_bam_records(source: Source, destination: Array, sinks: Sequence[Sink]) -> None:
+    """As `copy_records`, but in BAM's own form, inflated. Only primary records count, and are copied."""
+    row = 0
+    for data, starts in whole_records(source.path, source.chunks()):
+        end = starts[-1] + 4 + int.from_bytes(data[starts[-1] :][:4], "little")
+        reads = np.flatnonzero(data[starts + _BAM_FLAG_HIGH_BYTE] & SECONDARY_OR_SUPPLEMENTARY >> 8 == 0)
+        targets = np.full(len(starts), -1, np.int32)
+        targets[reads] = _targets_of(destination, row, len(reads))
+        row += len(reads)
+        _deal(data, np.append(starts, end), targets, sinks)
