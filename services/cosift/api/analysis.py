@@ -1,6 +1,5 @@
 """Running the analysis in this process."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,16 +7,13 @@ from typing import Any
 from cosift.api.extras import ANALYSIS, require_extras
 from cosift.api.results import Run, open_run
 from cosift.core.errors import CosiftError, UsageError
+from cosift.core.threads import available_cores as available_cores
 from cosift.pipeline.folder import RunFolder
 from cosift.pipeline.graph import build_graph
 from cosift.pipeline.job import Job
 from cosift.pipeline.local import run_locally
 from cosift.pipeline.params import RunParams
 from cosift.pipeline.progress import Progress
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def thread_count(threads: int | None) -> int:
