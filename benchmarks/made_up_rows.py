@@ -45,6 +45,11 @@ def genome_of(rows: Array, count: int) -> Array:
     return np.searchsorted(_FIRST_PLACE, _place(rows, count), "right") - 1
 
 
+def _is_satellite(rows: Array, count: int) -> Array:
+    """Half of the host's reads that overlap no neighbour."""
+    return (genome_of(rows, count) == len(COBIONTS)) & (_place(rows, count) % (2 * _LONER_ONE_IN) == 0)
+
+
 def _own(task: Task) -> tuple[Array, Array, int, np.random.Generator]:
     rows, count = np.arange(rows_of(task).start, rows_of(task).stop), task["catalogue"].facts["sequences"]
     return rows, genome_of(rows, count), count, np.random.default_rng(task.index)
@@ -102,6 +107,11 @@ def matches(task: Task, _: Params) -> None:
     partners = there * pow(_SHUFFLE, -1, count) % count
     is_match = (there // _READS_PER_PIECE == here // _READS_PER_PIECE) & (genome_of(partners, count) == genome[:, None])
     is_match &= (here % _LONER_ONE_IN > 0) & (there % _LONER_ONE_IN > 0) & (here != there)
+    # Every read of a satellite matches the same few leaders.
+    in_satellite = _is_satellite(rows, count)
+    leaders = (_FIRST_PLACE[-1] // _LONER_ONE_IN + 1 + np.arange(len(_PARTNERS))) * _LONER_ONE_IN
+    partners[in_satellite] = leaders * pow(_SHUFFLE, -1, count) % count
+    is_match[in_satellite] = partners[in_satellite] != rows[in_satellite, None]
     found = np.zeros(is_match.sum(), MATCH)
     found["row"], found["partner"] = np.repeat(rows, is_match.sum(axis=1)), partners[is_match]
     found["end"] = found["partner_end"] = rng.integers(READ_LENGTH // 2, READ_LENGTH, len(found))

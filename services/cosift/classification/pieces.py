@@ -6,7 +6,7 @@ import numpy as np
 
 from cosift.core.arrays import Array, order_by, workspace
 from cosift.core.graph import Graph
-from cosift.core.jit import kernel
+from cosift.core.jit import i64, kernel
 
 _WELL_LINKED = 4
 _NEIGHBOURS_EXAMINED = 64
@@ -44,14 +44,15 @@ def _find_sides(offsets: Array, neighbours: Array, read: int, seat: Array, sides
 
 
 @kernel
-def _cut_bridges(offsets: Array, neighbours: Array, weights: Array, kept: Array) -> None:
+def _cut_bridges(offsets: Array, neighbours: Array, weights: Array, kept: Array) -> Array:
     """Where a read's neighbours fall into sides that do not overlap each other, it keeps the heaviest side.
 
-    An unnoticed chimera is such a read, and a single one would weld two genomes together.
+    An unnoticed chimera is such a read, and a single one would weld two genomes together. Returns the cuts.
     """
     for edge in range(len(weights)):
         kept[edge] = weights[edge]
     seat, sides = np.full(len(offsets) - 1, -1, np.int32), np.empty(np.diff(offsets).max(), np.int64)
+    cuts = [i64(0) for _ in range(0)]
     for read in range(len(offsets) - 1):
         start, end = offsets[read], offsets[read + 1]
         if _find_sides(offsets, neighbours, read, seat, sides) > 1:
@@ -66,10 +67,24 @@ def _cut_bridges(offsets: Array, neighbours: Array, weights: Array, kept: Array)
                 degree = offsets[neighbours[edge] + 1] - offsets[neighbours[edge]]
                 if side != heaviest and (sizes[side] > 1 or degree >= _WELL_LINKED):
                     kept[edge] = 0
-                    for back in range(offsets[neighbours[edge]], offsets[neighbours[edge] + 1]):
-                        kept[back] = 0 if neighbours[back] == read else kept[back]
+                    cuts.append((i64(neighbours[edge]) << 32) | read)
         for edge in range(start, end):
             seat[neighbours[edge]] = -1
+    return np.array(cuts)
+
+
+@kernel
+def _cut_other_ends(offsets: Array, neighbours: Array, cuts: Array, kept: Array) -> None:
+    """`cuts` are sorted, each a read above its neighbour. A satellite's leader has millions, so it is scanned once."""
+    first = 0
+    while first < len(cuts):
+        read = cuts[first] >> 32
+        own = cuts[first : np.searchsorted(cuts, (read + 1) << 32)]
+        for edge in range(offsets[read], offsets[read + 1]):
+            wanted = (read << 32) | neighbours[edge]
+            if own[min(np.searchsorted(own, wanted), len(own) - 1)] == wanted:
+                kept[edge] = 0
+        first += len(own)
 
 
 @kernel
@@ -123,7 +138,8 @@ def _numbered(labels: Array) -> Array:
 def find_pieces(graph: Graph, depth: Array, scratch: Path) -> tuple[Array, Array]:
     """The locus and the piece of each read. A read without overlaps is a piece of its own."""
     weights = workspace(scratch, len(graph.weights), np.float32)
-    _cut_bridges(graph.offsets, graph.neighbours, graph.weights, weights)
+    cuts = _cut_bridges(graph.offsets, graph.neighbours, graph.weights, weights)
+    _cut_other_ends(graph.offsets, graph.neighbours, np.sort(cuts), weights)
     parts = loci = _numbered(_find_loci(graph.offsets, graph.neighbours, weights))
     # The second round adds up junctions that the first saw spread over several loci.
     for _ in range(2):

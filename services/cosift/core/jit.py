@@ -6,7 +6,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -48,6 +50,19 @@ def _swap_bytes(_: Any, word: Any) -> Any:
     return types.uint64(types.uint64), lambda context, builder, signature, args: builder.bswap(args[0])
 
 
+def _prefetch(_: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer, int32 = builder.inttoptr(args[0], cgutils.voidptr_t), cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, int32, int32, int32])
+        # For reading, into every cache, as data.
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [pointer, *map(int32, (0, 3, 1))]
+        )
+
+    return types.void(types.intp), emit
+
+
+prefetch = intrinsic(_prefetch)
 trailing_zeros = intrinsic(_trailing_zeros)
 count_ones = intrinsic(_count_ones)
 swap_bytes = intrinsic(_swap_bytes)

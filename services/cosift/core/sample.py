@@ -37,17 +37,19 @@ def catalogue_sample(task: Task, _: Params) -> None:
     """Keep ids and lengths beyond the life of the shards, and refuse ids that occur twice."""
     shards = task["shards"]
     folders = [shard_folder(shards.part(), index) for index in range(shards.facts["shards"])]
-    lengths = [Shard.open(folder).lengths for folder in folders]
-    first_row = arrays.offsets_of(np.array([len(part) for part in lengths]))
-    hashes = np.empty(first_row[-1], np.uint64)
+    first_row = arrays.offsets_of([len(Shard.open(folder)) for folder in folders])
+    # On disk, since whether the sample fits in memory is not yet known.
+    length = arrays.create(task.out, "length", (first_row[-1],), np.int64)
+    hashes = arrays.workspace(task.out, (2, len(length)), np.uint64)
     with pa.ipc.new_file(task.out / IDS_FILE, pa.schema({"id": pa.string()})) as writer:
-        for folder, row in zip(folders, first_row, strict=False):
+        for folder, row in zip(task.counting(folders), first_row, strict=False):
             ids = feather.read_table(folder / IDS_FILE)
             writer.write_table(ids)
-            hashes[row : row + len(ids)] = hash_ids(ids["id"].to_pylist())
-    _refuse_duplicates(hashes, _read_ids(task.out), first_row, shards)
-    length = np.concatenate(lengths)
-    task.save(length=length, first_row=first_row)
+            hashes[:, row : row + len(ids)] = hash_ids(ids["id"].to_pylist())
+            length[row : row + len(ids)] = Shard.open(folder).lengths
+    hashes[1].sort()
+    _refuse_duplicates(hashes[0], hashes[1], _read_ids(task.out), first_row, shards)
+    task.save(first_row=first_row)
     bases = int(length.sum())
     notes = [f"{len(length):,} sequences, {bases:,} bases"]
     task.save_facts(**shards.facts, sequences=len(length), bases=bases, notes=notes)
@@ -57,14 +59,13 @@ def hash_ids(ids: list[str]) -> Array:
     return np.fromiter((xxhash.xxh3_64_intdigest(name.encode()) for name in ids), np.uint64, len(ids))
 
 
-def _refuse_duplicates(hashes: Array, ids: pa.ChunkedArray, first_row: Array, shards: Output) -> None:
+def _refuse_duplicates(hashes: Array, ordered: Array, ids: pa.ChunkedArray, first_row: Array, shards: Output) -> None:
     def place_of(row: int) -> str:
         shard = int(np.searchsorted(first_row, row, "right")) - 1
         folder, within = shard_folder(shards.part(), shard), row - first_row[shard]
         file = shards.facts["files"][arrays.load(folder, "files")[within]]
         return place(Source(Path(file["path"])), arrays.load(folder, "lines")[within])
 
-    ordered = np.sort(hashes)
     for repeated in ordered[1:][ordered[1:] == ordered[:-1]]:
         seen: dict[str, int] = {}
         for row in map(int, np.flatnonzero(hashes == repeated)):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cosift.core.arrays import Array
-from cosift.core.jit import i64, inline, kernel, u32, u64
+from cosift.core.jit import i64, kernel, u32, u64
 from cosift.coverage.leaders import LEADERS, NO_LEADER, LeaderTable, find_entry, rank_of, row_of
 from cosift.coverage.tally import ALONE, NOT_AN_ANCHOR
 
@@ -38,8 +38,16 @@ _COMMONEST = 2**31 - 1
 _BAND = 250
 _MISSES_THAT_CLIP = 14
 _OPPOSITE = 1 << 28  # Sets the diagonals of opposite strands apart.
-_RANK, _HITS, _LAST_HIT, _DIAGONAL, _VOTES = range(5)
-_ANCHOR, _HIT_DIAGONAL, _PREVIOUS = range(3)
+_EMPTY = 2**32 - 1
+
+_ANCHOR = np.dtype(
+    [("seats", "u8", LEADERS), *((name, "i8") for name in ("entry", "count", "place", "leader", "leader_place"))]
+)
+_HIT = np.dtype([("partner", "u4"), ("anchor", "u4"), ("diagonal", "i4")])
+# `first`, `last` and `rarest` are of the anchors that agree with the diagonal.
+_PARTNER = np.dtype(
+    [("rank", "u4"), *((name, "i4") for name in ("hits", "diagonal", "votes", "agreeing", "first", "last", "rarest"))]
+)
 
 
 class Samples(NamedTuple):
@@ -53,63 +61,118 @@ class Samples(NamedTuple):
 
 @kernel
 def _list_anchors(
-    occurrences: Array, tallies: Array, slots: Array, first_entry: Array, places: Array, anchors: Array
+    occurrences: Array, tallies: Array, slots: Array, leaders: Array, first_entry: Array, places: Array, anchors: Array
 ) -> int:
-    """Fill `anchors` with the place, the entry in the leaders' table and the count of each anchor of one read."""
-    count = near = 0
-    for slot in slots:
-        tally = tallies[slot]
-        if tally["leader"] != NOT_AN_ANCHOR:
-            anchors[count, 0], anchors[count, 1] = occurrences[slot]["place"], ALONE
-            anchors[count, 2] = min(tally["count"], _COMMONEST)
-            if tally["leader"] != ALONE:
-                anchors[count, 1] = near = find_entry(first_entry, places, tally["leader"], tally["place"], near)
-            count += 1
+    """Fill `anchors` with those among one read's `slots`."""
+    count = 0
+    for i in range(len(slots)):
+        tally, anchor = tallies[slots[i]], anchors[u64(count)]
+        anchor["place"], anchor["count"] = occurrences[slots[i]]["place"], min(tally["count"], _COMMONEST)
+        anchor["leader"], anchor["leader_place"] = tally["leader"], tally["place"]
+        count += tally["leader"] != NOT_AN_ANCHOR
+    # Short loops, so that the processor waits for many anchors' memory at once.
+    near = 0
+    for i in range(count):
+        anchor = anchors[i]
+        if anchor["leader"] != ALONE:
+            anchor["entry"] = near = find_entry(first_entry, places, anchor["leader"], anchor["leader_place"], near)
+    for i in range(count):
+        anchor = anchors[i]
+        for seat in range(LEADERS):
+            anchor["seats"][seat] = leaders[u64(anchor["entry"]), seat] if anchor["leader"] != ALONE else NO_LEADER
     return count
-
-
-@inline
-def _gather_hits(
-    anchors: Array, leaders: Array, own_rank: int, table: Array, partners: Array, hits: Array, cutoffs: Array
-) -> int:
-    """Chain the hits of each partner, and let them vote for a diagonal. Returns the number of partners."""
-    n_partners = n_hits = 0
-    for anchor in range(len(anchors)):
-        place, entry = i64(anchors[anchor, 0]), anchors[anchor, 1]
-        # A partner ranked beyond the last leader may hold this k-mer unseen.
-        cutoffs[anchor] = (leaders[entry, LEADERS - 1] if entry >= 0 else NO_LEADER) >> u64(32)
-        for seat in range(LEADERS if entry >= 0 else 0):
-            leader = leaders[entry, seat]
-            rank, other = i64(leader >> u64(32)), i64(u32(leader))
-            if leader == NO_LEADER or rank == own_rank:
-                continue
-            slot = rank & (len(table) - 1)
-            while table[slot] >= 0 and partners[table[slot], _RANK] != rank:
-                slot = (slot + 1) & (len(table) - 1)
-            if table[slot] < 0:
-                table[slot] = n_partners
-                partners[n_partners, _RANK], partners[n_partners, _HITS] = rank, 0
-                partners[n_partners, _LAST_HIT], partners[n_partners, _VOTES] = -1, 0
-                n_partners += 1
-            partner = table[slot]
-            opposite = (place ^ other) & 1
-            diagonal = (place >> 1) + (_OPPOSITE + (other >> 1) if opposite else -(other >> 1))
-            if partners[partner, _VOTES] == 0:
-                partners[partner, _DIAGONAL] = diagonal
-            partners[partner, _VOTES] += 1 if abs(diagonal - partners[partner, _DIAGONAL]) <= _BAND else -1
-            hits[n_hits, _ANCHOR], hits[n_hits, _HIT_DIAGONAL] = anchor, diagonal
-            hits[n_hits, _PREVIOUS], partners[partner, _LAST_HIT] = partners[partner, _LAST_HIT], n_hits
-            partners[partner, _HITS] += 1
-            n_hits += 1
-    return n_partners
 
 
 @kernel
-def _visible(cutoffs: Array, rank: int) -> int:
-    count = 0
-    for i in range(len(cutoffs)):
-        count += cutoffs[i] >= rank
+def _gather_hits(anchors: Array, table: Array, partners: Array, hits: Array, cutoffs: Array) -> tuple[int, int]:
+    """List the hits, and let each partner's vote for a diagonal. Returns the numbers of partners and of hits."""
+    n_partners, n_hits, last_slot = u64(0), u64(0), u64(len(table) - 1)
+    for anchor in range(len(anchors)):
+        place, seats = i64(anchors[anchor]["place"]), anchors[anchor]["seats"]
+        # A partner ranked beyond the last leader may hold this k-mer unseen.
+        cutoffs[anchor] = seats[LEADERS - 1] >> u64(32)
+        for seat in range(LEADERS):
+            leader = seats[seat]
+            if leader == NO_LEADER:
+                break
+            rank, other = leader >> u64(32), i64(u32(leader))
+            slot = rank & last_slot
+            while table[slot] != _EMPTY and partners[table[slot]]["rank"] != rank:
+                slot = (slot + u64(1)) & last_slot
+            if table[slot] == _EMPTY:
+                table[slot], new = n_partners, partners[n_partners]
+                new["rank"], new["hits"], new["votes"], new["agreeing"] = rank, 0, 0, 0
+                new["first"], new["last"], new["rarest"] = len(anchors), 0, _COMMONEST
+                n_partners += u64(1)
+            partner, hit = partners[table[slot]], hits[n_hits]
+            # Arithmetic, since a branch on the strand cannot be predicted.
+            diagonal = (place >> 1) - (other >> 1) + ((place ^ other) & 1) * (_OPPOSITE + (other & ~1))
+            hit["partner"], hit["anchor"], hit["diagonal"] = table[slot], anchor, diagonal
+            if partner["votes"] == 0:
+                partner["diagonal"] = diagonal
+            partner["votes"] += 2 * (abs(diagonal - partner["diagonal"]) <= _BAND) - 1
+            partner["hits"] += 1
+            n_hits += u64(1)
+    return i64(n_partners), i64(n_hits)
+
+
+@kernel
+def _count_agreeing(hits: Array, anchors: Array, partners: Array) -> None:
+    for i in range(len(hits)):
+        partner, anchor = partners[hits[i]["partner"]], hits[i]["anchor"]
+        if abs(hits[i]["diagonal"] - partner["diagonal"]) <= _BAND:
+            partner["agreeing"] += 1
+            partner["first"], partner["last"] = min(partner["first"], i64(anchor)), anchor
+            partner["rarest"] = min(partner["rarest"], anchors[anchor]["count"])
+
+
+@kernel
+def _fewest_hits(partners: Array, own_rank: int) -> int:
+    """That leave MATCHES_PER_READ partners at most."""
+    fewest = _FEWEST_HITS
+    while True:
+        left = 0
+        for i in range(len(partners)):
+            left += (partners[i]["hits"] >= fewest) & (partners[i]["rank"] != own_rank)
+        if left <= MATCHES_PER_READ:
+            return fewest
+        fewest += 1 + fewest // 8
+
+
+@kernel
+def _visible(cutoffs: Array, start: int, end: int, rank: int) -> int:
+    count = u32(0)
+    for i in range(u64(start), u64(end)):
+        count = u32(count + u32(cutoffs[i] >= rank))
     return count
+
+
+@kernel
+def _anchors_before(anchors: Array, position: int) -> int:
+    low, size = 0, len(anchors)
+    while size > 1:
+        half = size >> 1
+        low += half * (anchors[u64(low + half - 1)]["place"] >> 1 < position)
+        size -= half
+    return low + (anchors[u64(low)]["place"] >> 1 < position)
+
+
+@kernel
+def _describe(partner: Array, reach: int, anchors: Array, cutoffs: Array, match: Array) -> None:
+    """`reach` is the position of the partner's last k-mer."""
+    rank, diagonal, first, last = partner["rank"], partner["diagonal"], partner["first"], partner["last"]
+    start, end = i64(anchors[first]["place"] >> 1), i64(anchors[last]["place"] >> 1)
+    opposite = diagonal > _OPPOSITE // 2
+    low = diagonal - _OPPOSITE - reach if opposite else diagonal
+    before, after = min(_anchors_before(anchors, low), first), max(_anchors_before(anchors, low + reach), last + 1)
+    match["start"], match["end"], match["hits"], match["rarest"] = start, end, partner["agreeing"], partner["rarest"]
+    match["partner_start"] = low + reach - end if opposite else start - low
+    match["partner_end"] = match["partner_start"] + end - start
+    match["identity"] = partner["agreeing"] / _visible(cutoffs, first, last + 1, rank)
+    match["clipped_left"] = _visible(cutoffs, before, first, rank) >= _MISSES_THAT_CLIP
+    match["clipped_right"] = _visible(cutoffs, last + 1, after, rank) >= _MISSES_THAT_CLIP
+    match["reach_start"] = start if match["clipped_left"] else low
+    match["reach_end"] = end if match["clipped_right"] else low + reach
 
 
 @kernel
@@ -121,50 +184,29 @@ def match_reads(samples: Samples, known: LeaderTable, lengths: Array, first_row:
     for record in range(len(first_sample) - 1):
         if lengths[first_row + record] <= LONGEST_READ:
             most = max(most, first_sample[record + 1] - first_sample[record])
-    partners, hits = np.empty((most * LEADERS, 5), np.int64), np.empty((most * LEADERS, 3), np.int32)
-    table, cutoffs = np.empty(most * LEADERS * 4, np.int32), np.empty(most, np.int64)
-    anchors, count = np.empty((most, 3), np.int64), 0
+    anchors, cutoffs, table = (
+        np.empty(most, _ANCHOR),
+        np.empty(most, np.uint32),
+        np.empty(most * LEADERS * 2, np.uint32),
+    )
+    partners, hits, count = np.empty(most * LEADERS, _PARTNER), np.empty(most * LEADERS, _HIT), 0
     for record in range(len(first_sample) - 1):
         row, own_slots = first_row + record, slots[first_sample[record] : first_sample[record + 1]]
         if lengths[row] > LONGEST_READ:
             continue
-        own = anchors[: _list_anchors(occurrences, tallies, own_slots, first_entry, places, anchors)]
+        own = anchors[: _list_anchors(occurrences, tallies, own_slots, leaders, first_entry, places, anchors)]
         if len(own) == 0:
             continue
         used = table[: 2 << int(np.log2(len(own) * LEADERS))]
-        used[:] = -1
-        n_partners = _gather_hits(own, leaders, i64(rank_of(row)), used, partners, hits, cutoffs)
-        fewest = _FEWEST_HITS
-        while (partners[:n_partners, _HITS] >= fewest).sum() > MATCHES_PER_READ:
-            fewest += 1 + fewest // 8
-        positions = own[:, 0] >> 1
-        for partner in range(n_partners):
-            rank, diagonal = partners[partner, _RANK], partners[partner, _DIAGONAL]
-            partner_row = row_of(u64(rank))
-            if partners[partner, _HITS] < fewest or lengths[partner_row] > LONGEST_READ:
-                continue
-            agreeing, first, last, rarest, hit = 0, 0, -1, _COMMONEST, partners[partner, _LAST_HIT]
-            while hit >= 0:
-                if abs(hits[hit, _HIT_DIAGONAL] - diagonal) <= _BAND:
-                    agreeing, first, last = agreeing + 1, hits[hit, _ANCHOR], max(last, hits[hit, _ANCHOR])
-                    rarest = min(rarest, own[first, 2])
-                hit = hits[hit, _PREVIOUS]
-            if agreeing < _FEWEST_HITS:
-                continue
-            start, end, reach = positions[first], positions[last], lengths[partner_row] - k
-            opposite = diagonal > _OPPOSITE // 2
-            low = diagonal - _OPPOSITE - reach if opposite else diagonal
-            before = min(np.searchsorted(positions, low), first)
-            after = max(np.searchsorted(positions, low + reach), last + 1)
-            match = matches[count]
-            match["row"], match["partner"], match["start"], match["end"] = row, partner_row, start, end
-            match["partner_start"] = low + reach - end if opposite else start - low
-            match["partner_end"] = match["partner_start"] + end - start
-            match["hits"], match["identity"] = agreeing, agreeing / _visible(cutoffs[first : last + 1], rank)
-            match["rarest"] = rarest
-            match["clipped_left"] = _visible(cutoffs[before:first], rank) >= _MISSES_THAT_CLIP
-            match["clipped_right"] = _visible(cutoffs[last + 1 : after], rank) >= _MISSES_THAT_CLIP
-            match["reach_start"] = start if match["clipped_left"] else low
-            match["reach_end"] = end if match["clipped_right"] else low + reach
-            count += 1
+        used[:] = _EMPTY
+        n_partners, n_hits = _gather_hits(own, used, partners, hits, cutoffs)
+        _count_agreeing(hits[:n_hits], own, partners)
+        fewest = _fewest_hits(partners[:n_partners], rank_of(row))
+        for partner in partners[:n_partners]:
+            other = row_of(u64(partner["rank"]))
+            is_enough = partner["hits"] >= fewest and partner["agreeing"] >= _FEWEST_HITS
+            if is_enough and other != row and lengths[other] <= LONGEST_READ:
+                matches[count]["row"], matches[count]["partner"] = row, other
+                _describe(partner, lengths[other] - k, own, cutoffs, matches[count])
+                count += 1
     return count

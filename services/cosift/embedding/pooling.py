@@ -7,23 +7,25 @@ import numpy as np
 
 from cosift.core.arrays import Array
 from cosift.core.graph import Graph
-from cosift.core.jit import kernel, u64
+from cosift.core.jit import kernel, prefetch, u64
 
 # Columns are pooled in tiles of one cache line a row, so that what is read in random order fits in memory.
 TILE = 16
 DEPTH_COLUMNS = 2
 _NEIGHBOURS_POOLED = 24
 _ROUNDS = 3
+_EDGES_AHEAD = 32
 
 
 @kernel
 def _average(values: Array, offsets: Array, neighbours: Array, weights: Array, averages: Array) -> None:
-    sums = np.empty(TILE, np.float32)
+    sums, address = np.empty(TILE, np.float32), np.intp(values.ctypes.data)
     for row in range(len(values)):
         total = np.float32(0.3)
         for column in range(TILE):
             sums[column] = total * values[row, column]
         for edge in range(offsets[row], min(offsets[row + 1], offsets[row] + _NEIGHBOURS_POOLED)):
+            prefetch(address + values.strides[0] * neighbours[min(edge + _EDGES_AHEAD, len(neighbours) - 1)])
             weight, other = weights[edge], u64(neighbours[edge])
             total += weight
             for column in range(TILE):
