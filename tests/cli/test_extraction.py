@@ -62,7 +62,9 @@ def test_copying_in_blocks_gives_what_copying_each_record_gives(text, block, as_
         expected, found = ([bytearray() for _ in range(3)] for _ in range(2))
         for record, target in zip(read_records(Source(path)), destination, strict=False):
             if target >= 0:
-                expected[target] += record.as_fasta() if as_fasta else record.text
+                expected[target] += (
+                    b">%s\n%s\n" % (record.header, record.bases) if as_fasta and record.is_fastq else record.text
+                )
         patch.setattr(source, "BLOCK_BYTES", block)
         copy_records(Source(path), np.array(destination), [own.extend for own in found], as_fasta)
     assert found == expected

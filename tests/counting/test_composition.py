@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cosift.counting import distinct
 from cosift.counting.composition import column_names, count_kmers, gc_fraction
 from cosift.counting.distinct import complexity, distinct_fraction
 from helpers import canonical, kmers, normalised, random_dna, sequence_lists, shard_of
@@ -34,10 +35,12 @@ def test_gc_is_over_unambiguous_bases(sequences):
         np.testing.assert_allclose(gc_fraction(shard), expected)
 
 
-@given(sequence_lists, st.sampled_from([1, 4, 8, 9, 10, 15, 31]))
+@given(sequence_lists, st.sampled_from([1, 4, 8, 9, 10, 12, 15, 31]))
 def test_distinct_fraction_matches_a_set(tmp_path_factory, sequences, k):
     expected = [len(set(words)) / len(words) if (words := kmers(sequence, k)) else np.nan for sequence in sequences]
-    with shard_of(sequences) as shard:
+    with shard_of(sequences) as shard, pytest.MonkeyPatch.context() as patch:
+        # Long records go by the bit map.
+        patch.setattr(distinct, "_MOST_WINDOWS_FOR_HASH_SET", 1000)
         np.testing.assert_allclose(distinct_fraction(shard, k, tmp_path_factory.getbasetemp()), expected)
 
 

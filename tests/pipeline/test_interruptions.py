@@ -34,7 +34,7 @@ def tiny_sample(kind, folder):
 
 
 def results_in(folder):
-    files = (path for path in folder.rglob("[!.]*") if path.is_file() and ".cosift" not in path.parts)
+    files = (path for path in folder.rglob("*") if path.is_file() and ".cosift" not in path.parts)
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
@@ -81,6 +81,10 @@ def stop_each_finish_some_steps_later(killer, patch):
 
     def stopping(job, keep_scratch):
         steps, last = count(), next(attempts)
+        # The output of a run with other options, which is cleared away after publishing.
+        (outdated := job.folder.stages / "outdated-0").mkdir(exist_ok=True)
+        for number in range(10):
+            (outdated / str(number)).touch()
 
         def counted(operation):
             return lambda *args, **more: killer.strike() if next(steps) == last else operation(*args, **more)

@@ -23,11 +23,11 @@ class Watcher(Progress):
 
 def test_too_many_sequences_are_refused_early_and_the_advice_works(few_reads, tmp_path, monkeypatch):
     monkeypatch.setattr(memory, "BYTES_PER_SEQUENCE", 50 << 20)
-    first, second = Watcher(tmp_path), Watcher(tmp_path)
+    first, second = Watcher(tmp_path / "run"), Watcher(tmp_path / "run")
     with pytest.raises(CosiftError, match="40 sequences need --memory 3G"):
-        cosift.run(few_reads, tmp_path, progress=first, epochs=1)
+        cosift.run(few_reads, tmp_path / "run", progress=first, epochs=1)
     assert "kmers" not in first.stages
-    assert cosift.run(few_reads, tmp_path, progress=second, epochs=1, memory="3G").summary.sequences == 40
+    assert cosift.run(few_reads, tmp_path / "run", progress=second, epochs=1, memory="3G").summary.sequences == 40
     assert "shards" not in second.stages
 
 
@@ -45,14 +45,14 @@ def test_no_more_tasks_run_than_memory_has_room_for(few_reads, tmp_path, monkeyp
             running -= 1
 
     monkeypatch.setattr(Job, "execute", counted)
-    cosift.run(few_reads, tmp_path, threads=6, memory=size, epochs=1)
+    cosift.run(few_reads, tmp_path / "run", threads=6, memory=size, epochs=1)
     assert most == at_once
 
 
 @pytest.mark.parametrize("keep_scratch", [False, True])
 def test_scratch_goes_once_its_last_reader_is_done(few_reads, tmp_path, keep_scratch):
-    watcher = Watcher(tmp_path)
-    cosift.run(few_reads, tmp_path, threads=1, progress=watcher, keep_scratch=keep_scratch, epochs=1)
+    watcher = Watcher(tmp_path / "run")
+    cosift.run(few_reads, tmp_path / "run", threads=1, progress=watcher, keep_scratch=keep_scratch, epochs=1)
     assert "kmers" in watcher.kept_at["matches"] and "shards" in watcher.kept_at["peaks"]
     assert ("kmers" in watcher.kept_at["report"]) == keep_scratch
 

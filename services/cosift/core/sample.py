@@ -119,11 +119,11 @@ def is_assembly(task: Task) -> bool:
     return task["kind"].facts["kind"] == "assembly"
 
 
-def write_fasta(shards: Output, path: Path, indices: range | None = None, by_row: bool = True) -> None:
-    """The records of all or some shards, for programs that read only FASTA. They are named by row, or else by id."""
+def write_fasta(shards: Output, path: Path, by_row: bool = True) -> None:
+    """The records, for programs that read only FASTA. They are named by row, or else by id."""
     rows = count()
     with path.open("w") as fasta:
-        for index in indices or range(shards.facts["shards"]):
+        for index in range(shards.facts["shards"]):
             shard, ids = open_shard(shards, index), _read_ids(shard_folder(shards.part(), index)).to_pylist()
             for record, (length, row) in enumerate(zip(shard.lengths.tolist(), rows, strict=False)):
                 if length:

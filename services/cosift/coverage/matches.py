@@ -1,6 +1,6 @@
 """Comparing each read with the leaders of its k-mers."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -158,7 +158,7 @@ def _anchors_before(anchors: Array, position: int) -> int:
 
 
 @kernel
-def _describe(partner: Array, reach: int, anchors: Array, cutoffs: Array, match: Array) -> None:
+def _describe(partner: Any, reach: int, anchors: Array, cutoffs: Array, match: Any) -> None:
     """`reach` is the position of the partner's last k-mer."""
     rank, diagonal, first, last = partner["rank"], partner["diagonal"], partner["first"], partner["last"]
     start, end = i64(anchors[first]["place"] >> 1), i64(anchors[last]["place"] >> 1)

@@ -11,7 +11,6 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from cosift.core.errors import CosiftError
-from cosift.core.files import whole_file
 from cosift.core.results import SUMMARY
 from cosift.core.stage import PUBLISHED
 
@@ -90,12 +89,16 @@ class RunFolder:
         }
         for name in [SUMMARY, *self.published()]:
             (self.path / name).unlink(missing_ok=True)
-        with whole_file(self._manifest) as manifest:
-            manifest.write_text(json.dumps(list(files)))
+        # Each file is made among the unfinished work, which the next run clears away if this one is killed.
+        self._make_unfinished()
+        partial = self._unfinished / f"result-{os.getpid()}"
+        partial.write_text(json.dumps(list(files)))
+        partial.replace(self._manifest)
         for name in sorted(files, key=lambda name: name == SUMMARY):
             # A copy, not a link: a user who edits a result must not change what a rerun reuses.
-            with whole_file(self.path / name) as target:
-                shutil.copyfile(files[name], target)
+            shutil.copyfile(files[name], partial)
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            partial.replace(self.path / name)
 
     def discard(self, output: Path) -> None:
         if output.exists():

@@ -220,7 +220,7 @@ def build_graph(params: RunParams) -> list[Stage]:
         classification("verdict", "give_verdict", "kind catalogue naming hit_labels", VerdictParams),
     ]
     if params.kind == "assembly":
-        stages.append(counting("target", "pipeline.results:write_target", "components verdict", InputParams))
+        stages.append(counting("target", "pipeline.results:write_target", "catalogue components verdict", InputParams))
     columns = f"kind {_MEASURES} coding map components labels"
     speaking = " ".join(stage.name for stage in stages if not (stage.scratch or stage.per))
     drawn = f"{columns} peaks summary" + " model" * any(stage.name == "model" for stage in stages)

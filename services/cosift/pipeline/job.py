@@ -70,11 +70,12 @@ class Job:
         return [name for name in self.stages if name in due]
 
     def memory_of(self, name: str) -> int:
-        """The most bytes that a task of this stage holds."""
-        catalogue = self.output("catalogue") if "catalogue" in self.stages else None
-        if self.stages[name].per or not catalogue or not catalogue.part().is_dir():
-            return TASK_BYTES
-        return whole_sample_bytes(catalogue.facts["sequences"])
+        """The most bytes that a task of this stage holds. The stage that decides their number may say so."""
+        if per := self.stages[name].per:
+            return int(self.output(per[0]).facts.get("bytes_per_task", TASK_BYTES))
+        if "catalogue" in self.stages and self.is_done("catalogue"):
+            return whole_sample_bytes(self.output("catalogue").facts["sequences"])
+        return TASK_BYTES
 
     def discard_spent_scratch(self, unfinished: Collection[str]) -> None:
         """Remove the scratch that none of the `unfinished` stages reads."""

@@ -84,12 +84,13 @@ def run_locally(job: Job, threads: int, progress: Progress, keep_scratch: bool =
             progress.reused(name)
             _relay(job, name, "warnings")
     # The pool is the only parallelism: a BLAS with threads of its own would round by their number.
-    with threadpool_limits(1), ThreadPoolExecutor(1) as sweeper, ThreadPoolExecutor(threads) as pool:
+    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
         try:
             while runner.unfinished:
                 runner.start_tasks(pool)
                 runner.await_a_task()
                 if runner.close_stages() and not keep_scratch:
-                    sweeper.submit(job.discard_spent_scratch, list(runner.unfinished))
+                    # Whatever this fails to remove goes when the job finishes.
+                    pool.submit(job.discard_spent_scratch, list(runner.unfinished))
         finally:
             runner.stopping.set()

@@ -1,7 +1,6 @@
 """The stages that write sequences.parquet, summary.json and target.fasta."""
 
 import platform
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from cosift.core.lineages import Labels
 from cosift.core.params import InputParams, Params
 from cosift.core.results import FORMAT_VERSION, SUMMARY, TABLE, UNASSIGNED, Summary
 from cosift.core.sample import ids_of, is_assembly
-from cosift.core.sequences.records import read_records
+from cosift.core.sequences.records import copy_records
 from cosift.core.sequences.source import Source
 from cosift.core.stage import FACTS, Task
 from cosift.pipeline.params import RunParams
@@ -82,10 +81,11 @@ def write_target(task: Task, params: InputParams) -> None:
     """The target's contigs, as they stand in the input."""
     names = [component["name"] for component in task["verdict"].facts["components"]]
     if target := task["verdict"].facts["verdict"]["target"]:
-        is_target = task["components"].array("component_of") == names.index(target)
-        records = (record for path in params.inputs for record in read_records(Source(path)))
+        destination = np.where(task["components"].array("component_of") == names.index(target), 0, -1)
+        first_rows = arrays.offsets_of([file["sequences"] for file in task["catalogue"].facts["files"]])
         with task.published("target.fasta").open("wb") as fasta:
-            fasta.writelines(record.as_fasta() for record in compress(records, is_target))
+            for path, first in zip(params.inputs, first_rows, strict=False):
+                copy_records(Source(path), destination[first:], [fasta.write], as_fasta=True)
 
 
 def write_summary(task: Task, params: RunParams) -> None:

@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from cosift.core.errors import CosiftError
+from cosift.core.stage import Output, Task
+from cosift.taxonomy.homology.hits import Hit
+from cosift.taxonomy.homology.reference import write_part
 from cosift.taxonomy.homology.resolve import resolve_lineages
-from cosift.taxonomy.homology.search import search_blast, search_reference
-from cosift.taxonomy.params import LineageParams
+from cosift.taxonomy.homology.search import Queries, search_blast, search_reference
+from cosift.taxonomy.homology.stages import ingest_reference
+from cosift.taxonomy.params import LineageParams, ReferenceParams
 
 _HITS_SHOWN = 5
 
@@ -21,6 +26,18 @@ class SpotHit:
     lineage: str
 
 
+def _search_in_parts(queries: Queries, path: Path) -> list[Hit]:
+    hits: list[Hit] = []
+    with TemporaryDirectory() as name:
+        packed, fasta = Output(Path(name)), Path(name) / "part.fa"
+        packed.part().mkdir()
+        ingest_reference(Task(0, packed.part(), {}, lambda _: None), ReferenceParams.parse({"reference": path}))
+        for index in range(packed.facts["indices"]):
+            subjects = write_part(packed, index, fasta)
+            hits += [hit._replace(subject=subjects[int(hit.subject)]) for hit in search_reference(queries, fasta)]
+    return hits
+
+
 def search(sequences: dict[str, str], parameters: dict[str, Any]) -> list[SpotHit]:
     """The best hits of each sequence, with percent identities. `parameters` are those in the run's summary."""
     sources = {name: Path(path) for name in ("reference", "blast_db") if (path := parameters.get(name))}
@@ -30,7 +47,7 @@ def search(sequences: dict[str, str], parameters: dict[str, Any]) -> list[SpotHi
         if not path.is_file():
             raise CosiftError(f"{path}: the run's reference is no longer there")
     names, queries = list(sequences), {str(row): bases for row, bases in enumerate(sequences.values())}
-    hits = list(search_reference(queries, sources["reference"])) if "reference" in sources else []
+    hits = _search_in_parts(queries, sources["reference"]) if "reference" in sources else []
     hits += search_blast(queries, sources["blast_db"]) if "blast_db" in sources else []
     hits.sort(key=lambda hit: (hit.row, -hit.length * hit.identity))
     hits = [hit for i, hit in enumerate(hits) if i < _HITS_SHOWN or hits[i - _HITS_SHOWN].row != hit.row]

@@ -36,9 +36,6 @@ class Record:
         lines = (body.partition(b"\n+")[0] if self.is_fastq else body).split(b"\n")
         return b"".join(line for line in lines if not line.startswith((b";", b"#"))).translate(None, b" \t\r")
 
-    def as_fasta(self) -> bytes:
-        return b">%s\n%s\n" % (self.header, self.bases) if self.is_fastq else self.text
-
 
 def read_records(source: Source) -> Iterator[Record]:
     """Each text ends in a line break, even the last."""
