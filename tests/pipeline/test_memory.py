@@ -2,14 +2,16 @@ import random
 import threading
 import tracemalloc
 
+import numpy as np
 import pytest
 
 import cosift
 from cosift.core import memory
 from cosift.core.errors import CosiftError
+from cosift.core.sequences import ingest
 from cosift.pipeline.job import Job
 from cosift.pipeline.progress import Progress
-from helpers import random_dna, write_fasta
+from helpers import random_dna, run_stages, write_fasta
 
 
 class Watcher(Progress):
@@ -73,3 +75,10 @@ def test_memory_grows_no_faster_than_the_records(few_reads, tmp_path):
     # Loading the libraries must not count.
     cosift.run(few_reads, tmp_path / "first", epochs=1)
     assert peak(16_000) < 4 * peak(4_000)
+
+
+def test_shards_grow_with_the_sample_up_to_a_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(ingest, "SHARD_BASES", 100)
+    monkeypatch.setattr(ingest, "SHARDS_PER_DOUBLING", 2)
+    job = run_stages(["catalogue"], [write_fasta(tmp_path / "in.fa", ["A" * 100] * 40)], tmp_path / "run")
+    assert np.diff(job.output("catalogue").array("first_row")).tolist() == [1, 1, 2, 2, 4, 4, 8, 8, 8, 2]

@@ -1,7 +1,6 @@
 """The run folder: stage outputs under their keys, and the results that users see."""
 
 import json
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -42,6 +41,8 @@ class RunFolder:
         except Timeout:
             raise CosiftError(f"{self.path}: another cosift run is writing to this folder") from None
         try:
+            # What a killed run left may fill the disk.
+            self.discard_unfinished()
             yield
         finally:
             self.discard_unfinished()
@@ -91,7 +92,7 @@ class RunFolder:
             (self.path / name).unlink(missing_ok=True)
         # Each file is made among the unfinished work, which the next run clears away if this one is killed.
         self._make_unfinished()
-        partial = self._unfinished / f"result-{os.getpid()}"
+        partial = self._unfinished / "result"
         partial.write_text(json.dumps(list(files)))
         partial.replace(self._manifest)
         for name in sorted(files, key=lambda name: name == SUMMARY):
@@ -104,7 +105,8 @@ class RunFolder:
         if output.exists():
             self._make_unfinished()
             # Moved away first, so that half a tree never passes for a finished stage.
-            shutil.rmtree(output.rename(self._unfinished / f"{output.name}-{os.getpid()}"))
+            with tempfile.TemporaryDirectory(dir=self._unfinished) as doomed:
+                output.rename(Path(doomed) / output.name)
 
     def keep_only(self, outputs: set[Path]) -> None:
         for output in set(self.stages.iterdir()) - outputs:

@@ -20,6 +20,8 @@ from cosift.core.threads import ahead
 
 SHARD_BASES = 1 << 25
 SHARD_RECORDS = 1 << 16
+# Later shards are larger, or a terabase would make a hundred thousand tasks for each stage.
+SHARDS_PER_DOUBLING, _MOST_DOUBLINGS = 256, 3
 MAX_RECORDS = (1 << 31) - 1
 IDS_FILE = "ids.arrow"
 
@@ -51,6 +53,7 @@ class _Sharder:
         self._header_starts: list[Array] = []
         self._lines: list[Array] = []
         self._files: list[Array] = []
+        self._growth = 1 << min(self.shards // SHARDS_PER_DOUBLING, _MOST_DOUBLINGS)
         self.shards += 1
 
     def add(self, block: Block, file: int) -> None:
@@ -61,8 +64,8 @@ class _Sharder:
                 f"{self.sources[file].path}: more than the limit of {MAX_RECORDS} sequences in one sample"
             )
         while True:
-            room = SHARD_RECORDS - self._writer.records
-            fitting = min(room, int(np.searchsorted(starts["code"], SHARD_BASES - self._writer.bases)))
+            room = self._growth * SHARD_RECORDS - self._writer.records
+            fitting = min(room, int(np.searchsorted(starts["code"], self._growth * SHARD_BASES - self._writer.bases)))
             if fitting == len(starts):
                 return self._append(codes, headers, starts, file)
             code_cut, header_cut = int(starts["code"][fitting]), int(starts["header"][fitting])

@@ -10,7 +10,7 @@ from cosift.core.arrays import Array, load_sparse, ratio, save_sparse
 from cosift.core.errors import CosiftError
 from cosift.core.graph import EDGE, Graph
 from cosift.core.id_index import IdIndex
-from cosift.core.memory import LIBRARY_BYTES, working_memory
+from cosift.core.memory import LIBRARY_BYTES, TASK_BYTES, working_memory
 from cosift.core.params import MemoryParams
 from cosift.core.sample import ids_of, write_fasta
 from cosift.core.sequences.bam import is_alignment_file, is_cram
@@ -50,7 +50,10 @@ def check_sources(task: Task, params: DepthParams) -> None:
         task.save(gfa_depth=graph.depth)
         save_sparse(task.out, "gfa_links", graph.links)
     described = [{"use": library["use"], "files": list(map(str, library["files"]))} for library in libraries]
-    task.save_facts(libraries=described, count=len(described), warnings=warnings)
+    index_bytes = _INDEX_BYTES_PER_BASE * int(lengths.sum()) * bool(params.reads or params.mates)
+    task.save_facts(
+        libraries=described, count=len(described), bytes_per_task=max(index_bytes, TASK_BYTES), warnings=warnings
+    )
 
 
 def check_room_for_mapping(task: Task, params: MemoryParams) -> None:
