@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cosift
-from cosift.api.analysis import available_cores
 from cosift.batch.demo import write_demo_batch
+from cosift.core.threads import available_cores
 from measure import measure, print_table
 
 PIPELINE = Path(__file__).resolve().parents[1] / "nextflow"
