@@ -1,6 +1,7 @@
 """Damaged files give a sound result or a CosiftError. COSIFT_FUZZ_EXAMPLES asks for a longer campaign."""
 
 import gzip
+import io
 import os
 import re
 import struct
@@ -21,7 +22,7 @@ from cosift.core.kmers import spell
 from cosift.core.lineages import Labels
 from cosift.core.sequences import source
 from cosift.core.sequences.ingest import IDS_FILE, ingest, shard_folder
-from cosift.core.sequences.records import read_records
+from cosift.core.sequences.records import copy_records, read_records
 from cosift.core.sequences.shard import Shard
 from cosift.coverage.contigs.alignments import read_alignments
 from helpers import normalised, run_stages, write_fasta
@@ -62,9 +63,10 @@ def plain_fastq(lines):
     records, lines = [], lines[::-1]
     while lines:
         if (header := lines.pop()).strip(b" \t\r"):
-            bases = qualities = b""
+            bases = b""
             while not (line := lines.pop()).startswith(b"+"):
                 bases += line
+            qualities = lines.pop()
             while len(qualities) < len(bases):
                 qualities += lines.pop()
             if not (header.startswith(b"@") and re.fullmatch(b"[!-~]{%d}" % len(bases), qualities)):
@@ -105,6 +107,9 @@ def test_sequences_agree_with_a_plain_parser_wherever_blocks_are_cut(content, bl
         assert [(id_, spell(shard.codes(row))) for row, id_ in enumerate(ids.to_pylist())] == expected
         records = read_records(source.Source(path))
         assert [(r.header.split()[0].decode(), normalised(r.bases.decode())) for r in records] == expected
+        copied = io.BytesIO()
+        copy_records(source.Source(path), np.arange(len(expected)) % 2 - 1, [copied.write], as_fasta=True)
+        assert plainly_parsed(copied.getvalue()) == (expected[1::2] or None)
 
 
 def bam_record(name, contig, flag, cigar):
