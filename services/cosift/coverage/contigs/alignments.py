@@ -14,6 +14,7 @@ from cosift.core.errors import CosiftError, quoted
 from cosift.core.id_index import IdIndex, first_word
 from cosift.core.jit import inline, kernel, u64
 from cosift.core.sequences.bam import is_cram, open_alignments
+from cosift.core.sequences.bam_records import whole_records
 from cosift.core.sequences.source import Source, reading
 
 # `contig` and `mate` are rows of the sample, or -1. `matched` counts aligned bases and `clipped` the read's others.
@@ -28,12 +29,13 @@ ALIGNMENT = np.dtype(
 )
 PAIRED, UNMAPPED, MATE_UNMAPPED, FIRST_MATE, SECOND_MATE = 0x1, 0x4, 0x8, 0x40, 0x80
 SECONDARY, FAILED, DUPLICATE, SUPPLEMENTARY = 0x100, 0x200, 0x400, 0x800
-BATCH = 1 << 16
+_BATCH = 1 << 16
 
 # CRAM decodes much faster without bases, qualities and tags.
 _FIELDS_NEEDED = [b"required_fields=0x1ff", b"decode_md=0"]
 _FIXED_BYTES = 36
-_LARGEST_RECORD, _MOST_BASES = 1 << 27, (1 << 31) - 1
+_MOST_BASES = (1 << 31) - 1
+_SKIP, _SOFT_CLIP = 3, 4
 _MATCHING, _CLIPPING = 0b110000001, 0b000110000  # Sets of CIGAR operations, by their code.
 
 
@@ -46,62 +48,41 @@ def _integer(data: Array, at: int, size: int) -> int:
 
 
 @kernel
-def _read_records(data: Array, at: int, batch: Array) -> tuple[int, int]:
-    """Read whole BAM records from `at` on. Returns where they end and their number, which is -1 for a broken one."""
-    count = 0
-    while count < len(batch) and at + _FIXED_BYTES <= len(data):
-        end, cigar = at + 4 + _integer(data, at, 4), at + _FIXED_BYTES + data[at + 12]
-        operations = _integer(data, at + 16, 2)
-        if not cigar + 4 * operations <= end <= at + _LARGEST_RECORD:
-            return at, -1
-        if end > len(data):
-            break
-        record = batch[count]
+def _read_records(data: Array, starts: Array, batch: Array) -> bool:
+    """Returns whether every record's CIGAR has a possible length."""
+    for number, at in enumerate(starts):
+        record = batch[number]
         record["contig"], record["position"] = _integer(data, at + 4, 4), _integer(data, at + 8, 4)
         record["mate"], record["mate_position"] = _integer(data, at + 24, 4), _integer(data, at + 28, 4)
         record["flag"], record["insert"] = _integer(data, at + 18, 2), _integer(data, at + 32, 4)
+        cigar, operations = at + _FIXED_BYTES + data[at + 12], _integer(data, at + 16, 2)
         matched = clipped = 0
         for operation in range(cigar, cigar + 4 * operations, 4):
             code, length = data[operation] & 15, (_integer(data, operation, 4) & 0xFFFFFFFF) >> 4
             matched += length * (_MATCHING >> code & 1)
             clipped += length * (_CLIPPING >> code & 1)
-        if operations == 2 and not matched and data[cigar + 4] & 15 == 3:
+        if operations == 2 and data[cigar] & 15 == _SOFT_CLIP and data[cigar + 4] & 15 == _SKIP:
             # A CIGAR too long for its field is kept in a tag, and stands here as the read's length and its span.
             matched, clipped = (_integer(data, cigar + 4, 4) & 0xFFFFFFFF) >> 4, 0
+        if matched + clipped > _MOST_BASES:
+            return False
         name_hash = u64(0)
         for byte in range(at + _FIXED_BYTES, cigar):
             name_hash = (name_hash ^ u64(data[byte])) * u64(0x100000001B3)
-        if matched + clipped > _MOST_BASES:
-            return at, -1
         record["matched"], record["clipped"], record["name_hash"] = matched, clipped, name_hash
-        at, count = end, count + 1
-    return at, count
+    return True
 
 
 def _impossible_record(path: Path) -> CosiftError:
-    return CosiftError(f"{path}: the file is damaged: a record's lengths do not fit, or pass the limit of 128 MB")
+    return CosiftError(f"{path}: the file is damaged: a record's CIGAR covers more than {_MOST_BASES:,} bases")
 
 
-def _bam_batches(path: Path, file: pysam.AlignmentFile) -> Iterator[Array]:
+def _bam_batches(path: Path) -> Iterator[Array]:
     """Parsed in a kernel, some ten times faster than through pysam's objects."""
-    with Source(path).stream() as stream:
-        stream.read(int.from_bytes(stream.read(8)[4:], "little") + 4)
-        for _ in file.references:
-            stream.read(int.from_bytes(stream.read(4), "little") + 4)
-        pending = b""
-        while block := stream.read(max(1 << 22, len(pending))):
-            data, at = np.frombuffer(pending + block, np.uint8), 0
-            while True:
-                batch = np.empty(BATCH, ALIGNMENT)
-                at, count = _read_records(data, at, batch)
-                if count < 0:
-                    raise _impossible_record(path)
-                if not count:
-                    break
-                yield batch[:count]
-            pending = data[at:].tobytes()
-    if pending:
-        raise CosiftError(f"{path}: the file is truncated: it ends inside a record")
+    for data, starts in whole_records(path, Source(path).chunks()):
+        if not _read_records(data, starts, batch := np.empty(len(starts), ALIGNMENT)):
+            raise _impossible_record(path)
+        yield batch
 
 
 def _other_batches(path: Path, file: pysam.AlignmentFile) -> Iterator[Array]:
@@ -114,7 +95,7 @@ def _other_batches(path: Path, file: pysam.AlignmentFile) -> Iterator[Array]:
         places = record.reference_id, record.reference_start, record.next_reference_id, record.next_reference_start
         name_hash = xxhash.xxh3_64_intdigest((record.query_name or "").encode())
         rows.append((*places, record.template_length, record.flag, matched, clipped, name_hash))
-        if len(rows) == BATCH:
+        if len(rows) == _BATCH:
             yield np.array(rows, ALIGNMENT)
             rows = []
     yield np.array(rows, ALIGNMENT)
@@ -155,7 +136,7 @@ def read_alignments(path: Path, rows: Array, contigs: Path | None) -> Iterator[A
     """ALIGNMENT batches, in the file's order, which may be any. CRAM needs the `contigs` as FASTA."""
     row_of = np.append(rows, -1)
     with _opened(path, contigs) as file:
-        for batch in _bam_batches(path, file) if file.is_bam else _other_batches(path, file):
+        for batch in _bam_batches(path) if file.is_bam else _other_batches(path, file):
             for field in ("contig", "mate"):
                 if ((batch[field] < -1) | (batch[field] >= len(rows))).any():
                     raise CosiftError(f"{path}: the file is damaged: a record names a reference that its header lacks")
