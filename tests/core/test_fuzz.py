@@ -66,10 +66,11 @@ def plain_fastq(lines):
             bases = b""
             while not (line := lines.pop()).startswith(b"+"):
                 bases += line
-            qualities = lines.pop()
+            qualities = b""
             while len(qualities) < len(bases):
                 qualities += lines.pop()
-            if not (header.startswith(b"@") and re.fullmatch(b"[!-~]{%d}" % len(bases), qualities)):
+            is_whole = bases or lines
+            if not (is_whole and header.startswith(b"@") and re.fullmatch(b"[!-~]{%d}" % len(bases), qualities)):
                 raise ValueError(header)
             records.append([header[1:], bases])
     return records
