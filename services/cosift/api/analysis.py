@@ -1,5 +1,6 @@
 """Running the analysis in this process."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,8 @@ def run(
     params = RunParams.parse({"inputs": inputs, **options})
     threads = thread_count(threads)
     require_extras(ANALYSIS)
+    # torch hides this only while it loads, and numba, compiling on another thread, can undo that.
+    warnings.filterwarnings("ignore", "Warning only once for all operators", UserWarning)
     job = Job(build_graph(params), params, RunFolder(Path(out).absolute()))
     try:
         with job.folder.claim():
