@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from cosift.report.bins import Binning
-from cosift.report.figures import MOST_CLASSES, Colouring
+from cosift.report.colours import MOST_CLASSES, Colouring
 from cosift.report.raster import Canvas
 from helpers import QUICK, write_fasta
 

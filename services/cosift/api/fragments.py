@@ -11,8 +11,9 @@ from cosift.api.inputs import changed_input, locate_inputs, refuse_to_overwrite
 from cosift.api.results import Run
 from cosift.api.writing import writers
 from cosift.core.arrays import Array
+from cosift.core.catalogue import ingest_files
 from cosift.core.errors import CosiftError, UsageError
-from cosift.core.sample import ingest_files, write_fasta
+from cosift.core.sample import write_fasta
 from cosift.core.sequences import bam
 from cosift.core.sequences.source import reading
 from cosift.core.stage import Output, Task

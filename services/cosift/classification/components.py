@@ -6,9 +6,10 @@ from cosift.classification.assignment import assign_pieces
 from cosift.classification.depth import coverage_and_size, depth_in_bases, error_free_share
 from cosift.classification.describe import Draft, name_drafts
 from cosift.classification.evidence import Evidence
-from cosift.classification.genomes import FEWEST_READS, Genome, Group, sort_into_genomes
+from cosift.classification.genomes import Genome, Group
 from cosift.classification.grouping import SAME_GENOME, UNPLACED, clouds_of
 from cosift.classification.insertions import find_insertions
+from cosift.classification.sorting import FEWEST_READS, sort_into_genomes
 from cosift.classification.space import Cloud
 from cosift.classification.strains import find_strains
 from cosift.classification.ties import membership

@@ -5,9 +5,10 @@ import numpy as np
 
 from cosift.core import arrays
 from cosift.core.arrays import Array
+from cosift.core.catalogue import ingest_files
 from cosift.core.graph import EDGE, Graph
 from cosift.core.params import Params
-from cosift.core.sample import ingest_files, open_shard, rows_of, shard_of
+from cosift.core.sample import open_shard, rows_of, shard_of
 from cosift.core.stage import Output, Task
 from cosift.coverage.layout import LAYOUT, lay_out
 from cosift.coverage.leaders import SEATS, LeaderTable, in_ranges, write_leader_table

@@ -10,8 +10,8 @@ from cosift.core.arrays import Array
 from cosift.explorer.dataset import Categories, Dataset
 from cosift.explorer.views import Colours
 from cosift.report.bins import Binning
-from cosift.report.figures import MOST_CLASSES
-from cosift.report.figures import Colouring as ReportColouring
+from cosift.report.colours import MOST_CLASSES
+from cosift.report.colours import Colouring as ReportColouring
 
 BACKGROUNDS = {"white": (1.0, 1.0, 1.0), "grey": (0.9, 0.9, 0.9), "black": (0.0, 0.0, 0.0)}
 _NO_VALUE = (0.58, 0.58, 0.58)

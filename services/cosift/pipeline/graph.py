@@ -38,7 +38,7 @@ counting, coverage, coding, taxonomy, classification, embedding = (partial(_stag
 def _intake(params: RunParams) -> list[Stage]:
     """All that reads the user's files comes first, so that a fault in one shows before the long work."""
     stages = [
-        counting("kind", f"core.sample:take_for_{params.kind}"),
+        counting("kind", f"core.catalogue:take_for_{params.kind}"),
         coding("hexamers", "load_table", "", CodingParams, scratch=True),
     ]
     if params.blast_db or params.diamond_db:
@@ -48,8 +48,8 @@ def _intake(params: RunParams) -> list[Stage]:
     if params.ssu_reference:
         stages.append(taxonomy("ssu_reference", "ingest_reference", "", SsuReferenceParams, scratch=True))
     stages += [
-        counting("shards", "core.sample:ingest_sample", "", InputParams, scratch=True),
-        counting("catalogue", "core.sample:catalogue_sample", "shards"),
+        counting("shards", "core.catalogue:ingest_sample", "", InputParams, scratch=True),
+        counting("catalogue", "core.catalogue:catalogue_sample", "shards"),
         counting("room", "core.memory:check_room", "catalogue", MemoryParams),
         counting("labels", "core.annotations:read_labels", "catalogue", LabelParams),
         counting("map_inputs", "core.annotations:read_map_inputs", "catalogue", MapInputParams),

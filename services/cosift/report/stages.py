@@ -13,8 +13,10 @@ from cosift.core.results import SUMMARY, UNASSIGNED, Summary
 from cosift.core.sample import ids_of, is_assembly
 from cosift.core.stage import PUBLISHED, Task
 from cosift.report.bins import Binning
-from cosift.report.figures import Colouring, Plotter, draw_component_spectrum, draw_kmer_spectrum
+from cosift.report.colours import Colouring
+from cosift.report.maps import Plotter
 from cosift.report.params import ReportParams
+from cosift.report.spectra import draw_component_spectrum, draw_kmer_spectrum
 
 _MEASURES = {
     "coverage": "Coverage",

@@ -4,10 +4,11 @@ import numpy as np
 
 from cosift.core import arrays
 from cosift.core.arrays import Array
+from cosift.core.catalogue import ingest_files
 from cosift.core.genes import Gene, Origin
 from cosift.core.kmers import spell
 from cosift.core.params import Params
-from cosift.core.sample import ingest_files, locate, open_shard, rows_of, shard_of
+from cosift.core.sample import locate, open_shard, rows_of, shard_of
 from cosift.core.stage import Task
 from cosift.taxonomy.naming import check_reference, name_genes
 from cosift.taxonomy.params import SsuReferenceParams

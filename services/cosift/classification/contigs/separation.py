@@ -7,9 +7,10 @@ import numpy as np
 
 from cosift.classification.contigs.placement import Contigs, place_contigs
 from cosift.classification.contigs.regrouping import SHORTEST_TAXON, join_slices, split_by_labels
-from cosift.classification.genomes import FEWEST_READS, Genome, Group, Reason, sort_into_genomes
+from cosift.classification.genomes import Genome, Group, Reason
 from cosift.classification.grouping import SAME_DEPTH, UNPLACED, clouds_of, group_pieces, tolerance
 from cosift.classification.naming import call_sets
+from cosift.classification.sorting import FEWEST_READS, sort_into_genomes
 from cosift.classification.space import WINDOW, Cloud, Reads
 from cosift.classification.ties import Ties, membership
 from cosift.core import arrays

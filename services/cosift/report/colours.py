@@ -1,0 +1,57 @@
+"""Which colour each sequence gets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import to_rgb
+
+from cosift.core.arrays import Array
+
+GREY = (0.78, 0.78, 0.78)
+# Okabe and Ito's colours, then Paul Tol's muted ones; both sets are made for colour-blind readers.
+_CLASS_COLOURS = [
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#d55e00",
+    "#cc79a7",
+    "#56b4e9",
+    "#000000",
+    "#c9bd1a",
+    "#332288",
+    "#882255",
+    "#117733",
+    "#999933",
+    "#aa4499",
+    "#44aa99",
+    "#cc6677",
+    "#8c510a",
+]
+MOST_CLASSES = len(_CLASS_COLOURS)
+
+
+@dataclass(frozen=True)
+class Colouring:
+    """`classes` indexes `names` and `colours`. Sequences of class -1 are grey, and called `rest`."""
+
+    title: str
+    classes: Array
+    names: list[str]
+    colours: Array
+    rest: str
+
+    @classmethod
+    def of_bins(cls, title: str, classes: Array, names: list[str]) -> "Colouring":
+        return cls(title, classes, names, colormaps["viridis"](np.linspace(0, 0.95, len(names)))[:, :3], "no value")
+
+    @classmethod
+    def of_classes(cls, title: str, classes: Array, names: list[str], rest: str) -> "Colouring":
+        """Beyond the colours that can be told apart, the smallest classes share the last one."""
+        sizes = np.bincount(classes[classes >= 0], minlength=len(names))
+        if len(names) > MOST_CLASSES:
+            kept = np.sort(np.argsort(-sizes, kind="stable")[: MOST_CLASSES - 1])
+            renumbered = np.append(np.full(len(names), len(kept)), -1)
+            renumbered[kept] = np.arange(len(kept))
+            classes, names = renumbered[classes], [*(names[i] for i in kept), f"{len(names) - len(kept)} others"]
+        return cls(title, classes, names, np.array([to_rgb(c) for c in _CLASS_COLOURS[: max(len(names), 1)]]), rest)
