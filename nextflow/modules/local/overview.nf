@@ -3,7 +3,7 @@ include { writeJson } from './shell'
 
 process OVERVIEW {
     label 'process_single'
-    errorStrategy { wasKilled(task.exitStatus) ? 'retry' : 'finish' }
+    errorStrategy { wasKilled(task?.exitStatus) ? 'retry' : 'finish' }
     publishDir "${params.outdir}", mode: 'copy', overwrite: true, pattern: 'overview'
 
     input:
