@@ -51,7 +51,7 @@ class _Share(Job):
 
     def due_tasks(self, name: str) -> list[int]:
         output = self.output(name)
-        return [index for index in self._part[name] if not output.part(index).is_dir()]
+        return [index for index in self._part.get(name, range(output.parts)) if not output.part(index).is_dir()]
 
     def messages(self, name: str, kind: str) -> list[str]:
         return super().messages(name, kind) if name in self._part else []
