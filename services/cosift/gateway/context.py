@@ -7,8 +7,8 @@ from functools import partial
 
 from filelock import FileLock, Timeout
 
-from cosift.api.analysis import available_cores
 from cosift.core.errors import CosiftError
+from cosift.core.threads import available_cores
 from cosift.gateway.disk import empty_trash
 from cosift.gateway.explorers import Explorers
 from cosift.gateway.jobs import Jobs
