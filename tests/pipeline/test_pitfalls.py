@@ -49,6 +49,13 @@ def test_an_empty_or_cut_gzip_fails_by_name_and_publishes_nothing(cli, few_reads
     assert not list((tmp_path / "run").glob("[!.]*"))
 
 
+@pytest.mark.parametrize("count", [1, 2, 50])
+def test_too_few_reads_come_with_a_warning(tmp_path, count):
+    reads = write_fasta(tmp_path / "in.fa", [random_dna(3000, random.Random(seed)) for seed in range(count)])
+    (warning,) = run_stages(["coverage"], [reads], tmp_path / "run").messages("coverage", "warnings")
+    assert "sequenced to under 1x" in warning
+
+
 def test_iupac_letters_are_skipped_and_case_and_line_ends_change_nothing(tmp_path):
     left, right = (random_dna(900, random.Random(seed)) for seed in (1, 2))
     text = f">a\r\n{left.lower()}RYKMSW\r\nbdhvn{right}\r\n>b\r\n{left}{'N' * 11}{right}\r\n>c\n{left}\n>d\n{right}\n"
