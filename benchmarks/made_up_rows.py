@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import feather
 
-from cosift.core import arrays
+from cosift.core import arrays, storage
 from cosift.core.arrays import Array
 from cosift.core.kmers import kmer_columns
 from cosift.core.params import InputParams, Params
@@ -73,7 +73,7 @@ def shards(task: Task, params: InputParams) -> None:
         (folder := shard_folder(task.out, index)).mkdir()
         bounds = np.arange(min(_READS_PER_SHARD, count - first) + 1)
         starts = bounds * READ_LENGTH
-        arrays.save(folder, starts=starts, stretches=np.column_stack([starts[:-1], starts[1:]]), first_stretch=bounds)
+        storage.save(folder, starts=starts, stretches=np.column_stack([starts[:-1], starts[1:]]), first_stretch=bounds)
         with (folder / WORDS_FILE).open("wb") as words:
             words.truncate(starts[-1] // 32 * 8 + 64)
         ids = pa.table({"id": [f"m84001_240101_120000_s1/{first + row}/ccs" for row in bounds[:-1].tolist()]})

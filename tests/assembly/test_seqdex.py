@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 import cosift
-from cosift.classification.errors import error_report
+from cosift.classification.cross_validation import error_report
 from cosift.classification.params import SeqDexTargetParams
 from cosift.classification.seqdex.clusters import dbscan_radius
 from cosift.classification.seqdex.graph import MISCLASSIFIED, correct_predictions, mate_graph, transfer_labels

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import random
 import resource
 import subprocess
 import sys
@@ -10,28 +11,28 @@ from itertools import repeat
 import pytest
 
 from bam_bytes import bam_header, bam_record, bgzf, bgzf_blocks
-from cosift import CosiftError
 from cosift.core.sequences import ingest
 from cosift.core.sequences.shard import Shard
 from cosift.counting.composition import count_kmers, gc_fraction
-from helpers import shard_of
+from helpers import random_dna
 
 MEGABYTE = 1 << 20
 INGEST = """
 import sys
 from pathlib import Path
-from cosift.core.sequences.ingest import ingest
-ingest([Path(sys.argv[1])], Path(sys.argv[2]))
+from cosift.core.sequences import ingest
+ingest.MAX_RECORDS = int(sys.argv[3])
+ingest.ingest([Path(sys.argv[1])], Path(sys.argv[2]))
 """
 
 
-def capped_ingest(path, folder):
+def capped_ingest(path, folder, most_records=ingest.MAX_RECORDS):
     def cap():
         resource.setrlimit(resource.RLIMIT_DATA, (1000 * MEGABYTE,) * 2)
         resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
 
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
-    command = [sys.executable, "-c", INGEST, path, folder]
+    command = [sys.executable, "-c", INGEST, path, folder, str(most_records)]
     return subprocess.run(command, preexec_fn=cap, env=environment, capture_output=True, text=True, check=False).stderr
 
 
@@ -75,7 +76,14 @@ def test_one_unwrapped_record_of_more_than_two_billion_bases(tmp_path):
     assert second.codes(0).tolist() == [3, 3, 3, 3, 0]
 
 
-def test_too_many_records(monkeypatch):
-    monkeypatch.setattr(ingest, "MAX_RECORDS", 3)
-    with pytest.raises(CosiftError, match="more than the limit of 3 sequences"), shard_of(["A"] * 4):
-        pass
+def test_a_record_of_more_than_four_billion_bases(tmp_path):
+    megabase = gzip.compress(random_dna(20_000, random.Random(1)).encode() + b"A" * 980_000, 1)
+    with (tmp_path / "long.gz").open("wb") as file:
+        file.writelines([gzip.compress(b">a\n"), *repeat(megabase, 4100)])
+    assert "longer than the limit of 4000000000 bases" in capped_ingest(tmp_path / "long.gz", tmp_path)
+
+
+def test_too_many_records(tmp_path):
+    """With a lower limit: the true one takes a file of 10 GB."""
+    (tmp_path / "many.fa").write_bytes(b">a\nC\n" * 5_000_001)
+    assert "more than the limit of 5000000 sequences" in capped_ingest(tmp_path / "many.fa", tmp_path, 5_000_000)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cosift.core import arrays
+from cosift.core import storage
 from cosift.core.graph import Graph
 from cosift.core.kmers import encode, spell
 from cosift.core.sequences import ingest
@@ -39,7 +39,7 @@ def test_exact_medians_and_spectrum_match_a_plain_count(tmp_path_factory, sequen
         # Several shards and partitions, with every working array on disk.
         patch.setattr(ingest, "SHARD_BASES", 2000)
         patch.setattr(sampling, "_SMALLEST_PARTITION", 2000)
-        patch.setattr(arrays, "_LARGEST_IN_MEMORY", 64)
+        patch.setattr(storage, "_LARGEST_IN_MEMORY", 64)
         found = coverage_of(write_fasta(folder / "in.fa", sequences), folder, coverage_k=k, coverage_sampling="exact")
     medians, spectrum = plain_medians(sequences, sequences, k)
     assert found.array("coverage").tolist() == medians

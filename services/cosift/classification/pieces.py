@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from cosift.core.arrays import Array, order_by, workspace
+from cosift.core.arrays import Array, order_by
 from cosift.core.graph import Graph
 from cosift.core.jit import i64, kernel
+from cosift.core.storage import workspace
 
 _WELL_LINKED = 4
 _NEIGHBOURS_EXAMINED = 64

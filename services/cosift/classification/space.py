@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from cosift.core import arrays
+from cosift.core import arrays, storage
 from cosift.core.arrays import Array
 from cosift.core.kmers import root_frequencies
 
@@ -93,7 +93,7 @@ class Reads:
         # A satellite would drag the mean of the part around it far away.
         weights = self.length * np.where(self.is_tandem, 0.001, 1)
         totals, depth = np.maximum(np.bincount(labels, weights), 1e-9), np.zeros(count)
-        mean = arrays.workspace(scratch, (count, AXES), np.float32)
+        mean = storage.workspace(scratch, (count, AXES), np.float32)
         for rows in arrays.batches(len(labels), 32 * self.tetramers.shape[1]):
             present, local = np.unique(labels[rows], return_inverse=True)
             shares = weights[rows] / totals[labels[rows]]

@@ -12,7 +12,7 @@ from cosift.classification.pieces import find_pieces
 from cosift.classification.space import TANDEM_BELOW, Parts, Reads, whitening
 from cosift.classification.ties import Ties
 from cosift.classification.verdict import judge
-from cosift.core import arrays
+from cosift.core import arrays, storage
 from cosift.core.arrays import Array
 from cosift.core.genes import Gene
 from cosift.core.graph import Graph
@@ -32,8 +32,8 @@ def _reads(task: Task) -> Reads:
     return Reads(
         tetramers=composition.array("tetramers"),
         to_space=whitening(composition.array("contrasts")),
-        length=np.multiply(length, ~np.isnan(complexity), out=arrays.workspace(task.out, len(length), length.dtype)),
-        depth=np.maximum(plateau, 1, out=arrays.workspace(task.out, len(plateau), plateau.dtype)),
+        length=np.multiply(length, ~np.isnan(complexity), out=storage.workspace(task.out, len(length), length.dtype)),
+        depth=np.maximum(plateau, 1, out=storage.workspace(task.out, len(plateau), plateau.dtype)),
         is_tandem=complexity < TANDEM_BELOW,
     )
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cosift.core import arrays
+from cosift.core import storage
 from cosift.core.arrays import Array
 from cosift.core.errors import CosiftError, quoted
 from cosift.core.id_index import IdIndex
@@ -66,7 +66,7 @@ def _write_extra_features(table: KeyedTable, masked: Array, folder: Path) -> int
     path, columns = table.path, list(filter(table.holds_numbers, table.columns))
     if not 0 < len(columns) <= _MOST_EXTRA_FEATURES:
         raise CosiftError(f"{path}: expected an id and 1 to {_MOST_EXTRA_FEATURES} numbers on each row")
-    extra = arrays.create(folder, "extra", (len(masked), len(columns)), np.float32)
+    extra = storage.create(folder, "extra", (len(masked), len(columns)), np.float32)
     is_given = masked | table.fill(extra, lambda row, _: [number_in(path, row, column) for column in columns])
     if not is_given.all():
         missing = quoted(table.ids[int(is_given.argmin())])

@@ -8,7 +8,7 @@ import pyarrow as pa
 import xxhash
 from pyarrow import feather
 
-from cosift.core import arrays
+from cosift.core import arrays, storage
 from cosift.core.arrays import Array
 from cosift.core.errors import CosiftError, quoted
 from cosift.core.params import InputParams, Params
@@ -35,8 +35,8 @@ def catalogue_sample(task: Task, _: Params) -> None:
     folders = [shard_folder(shards.part(), index) for index in range(shards.facts["shards"])]
     first_row = arrays.offsets_of([len(Shard.open(folder)) for folder in folders])
     # On disk, since whether the sample fits in memory is not yet known.
-    length = arrays.create(task.out, "length", (first_row[-1],), np.int64)
-    hashes = arrays.workspace(task.out, (2, len(length)), np.uint64)
+    length = storage.create(task.out, "length", (first_row[-1],), np.int64)
+    hashes = storage.workspace(task.out, (2, len(length)), np.uint64)
     with pa.ipc.new_file(task.out / IDS_FILE, pa.schema({"id": pa.string()})) as writer:
         for folder, row in zip(task.counting(folders), first_row, strict=False):
             ids = feather.read_table(folder / IDS_FILE)
@@ -59,8 +59,8 @@ def _refuse_duplicates(hashes: Array, ordered: Array, ids: pa.ChunkedArray, firs
     def place_of(row: int) -> str:
         shard = int(np.searchsorted(first_row, row, "right")) - 1
         folder, within = shard_folder(shards.part(), shard), row - first_row[shard]
-        file = shards.facts["files"][arrays.load(folder, "files")[within]]
-        return place(Source(Path(file["path"])), arrays.load(folder, "lines")[within])
+        file = shards.facts["files"][storage.load(folder, "files")[within]]
+        return place(Source(Path(file["path"])), storage.load(folder, "lines")[within])
 
     for repeated in ordered[1:][ordered[1:] == ordered[:-1]]:
         seen: dict[str, int] = {}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cosift.core import arrays
+from cosift.core import arrays, storage
 from cosift.core.arrays import Array
 from cosift.core.jit import kernel
 
@@ -37,15 +37,15 @@ class Graph:
 
     @classmethod
     def open(cls, folder: Path) -> "Graph":
-        return cls(*(arrays.load(folder, name) for name in ("offsets", "neighbours", "weights")))
+        return cls(*(storage.load(folder, name) for name in ("offsets", "neighbours", "weights")))
 
     @classmethod
     def write(cls, folder: Path, rows: int, edges: Array) -> "Graph":
         degrees = np.zeros(rows, np.int32)
         _count_ends(edges, degrees)
         cursors = arrays.offsets_of(degrees)
-        arrays.save(folder, offsets=cursors)
-        neighbours = arrays.create(folder, "neighbours", (cursors[-1],), np.int32)
-        weights = arrays.create(folder, "weights", (cursors[-1],), np.float32)
+        storage.save(folder, offsets=cursors)
+        neighbours = storage.create(folder, "neighbours", (cursors[-1],), np.int32)
+        weights = storage.create(folder, "weights", (cursors[-1],), np.float32)
         _place(edges, cursors, neighbours, weights)
         return cls.open(folder)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cosift.core import arrays
+from cosift.core import arrays, storage
 from cosift.core.arrays import Array
 from cosift.core.params import Params
 
@@ -43,11 +43,11 @@ class Output:
         return self.folder / str(index)
 
     def array(self, name: str, index: int = 0) -> Array:
-        return arrays.load(self.part(index), name)
+        return storage.load(self.part(index), name)
 
     def column(self, name: str, scratch: Path | None = None) -> Array:
         """The tasks' arrays of one name, joined in a workspace."""
-        return self._joined(name, partial(arrays.workspace, scratch))
+        return self._joined(name, partial(storage.workspace, scratch))
 
     def _joined(self, name: str, allocate: Callable[[tuple[int, ...], np.dtype], Array]) -> Array:
         # One part is mapped at a time, since each mapping holds a file open.
@@ -79,12 +79,12 @@ class Task:
         return self.inputs[stage]
 
     def save(self, **named: Array) -> None:
-        arrays.save(self.out, **named)
+        storage.save(self.out, **named)
 
     def gather(self, stage: str, *names: str) -> None:
         """Save, under the same names, the arrays of all that stage's tasks joined."""
         for name in names:
-            self[stage]._joined(name, partial(arrays.create, self.out, name))
+            self[stage]._joined(name, partial(storage.create, self.out, name))
 
     def counting(self, items: Sequence[_Item]) -> Iterator[_Item]:
         """Go through the items that make up this task's work, and report its progress."""

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from cosift.core.arrays import Array, ratio, workspace
+from cosift.core.arrays import Array, ratio
 from cosift.core.jit import count_ones, kernel, u64
 from cosift.core.kmers import scramble, window
 from cosift.core.sequences.shard import Shard
+from cosift.core.storage import workspace
 
 COMPLEXITY_K = 8
 _LARGEST_K_FOR_BYTE_MAP, _LARGEST_K_FOR_BIT_MAP = 9, 15

@@ -1,6 +1,6 @@
 import numpy as np
 
-from cosift.core import arrays
+from cosift.core import storage
 from cosift.core.kmers import kmer_columns
 from cosift.core.params import Params
 from cosift.core.sample import is_assembly, rows_of, shard_of
@@ -23,7 +23,7 @@ def count_shard(task: Task, params: CountingParams) -> None:
     shard = shard_of(task)
     for name, (k, canonical) in _matrices(params).items():
         shape = (len(shard), kmer_columns(k, canonical).max() + 1)
-        count_kmers(shard, k, canonical, arrays.create(task.out, name, shape, np.int32))
+        count_kmers(shard, k, canonical, storage.create(task.out, name, shape, np.int32))
     task.save(has_kmers=windows_per_record(shard, params.kmer_size) > 0)
     gc = gc_fraction(shard)
     distinct_k = params.distinct_k or (15 if is_assembly(task) else 8)

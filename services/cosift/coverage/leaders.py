@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosift.core import arrays
+from cosift.core import arrays, storage
 from cosift.core.arrays import Array
 from cosift.core.jit import i64, inline, kernel, u32, u64
 
@@ -62,9 +62,9 @@ def in_ranges(leaders: Array, rows: int, ranges: int) -> tuple[Array, Array]:
 
 def write_leader_table(folder: Path, rows: int, entries: int, ranges: Iterable[Array]) -> None:
     """Save a LeaderTable, from the SEATS of each range in turn."""
-    leaders = arrays.create(folder, "leaders", (entries, LEADERS), np.uint64)
-    places = arrays.create(folder, "places", (entries,), np.uint32)
-    first_entry = arrays.create(folder, "first_entry", (rows + 1,), np.int64)
+    leaders = storage.create(folder, "leaders", (entries, LEADERS), np.uint64)
+    places = storage.create(folder, "places", (entries,), np.uint32)
+    first_entry = storage.create(folder, "first_entry", (rows + 1,), np.int64)
     filled = 0
     for seats in ranges:
         addresses = _addresses(seats["seats"])

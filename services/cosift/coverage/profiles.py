@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from cosift.core.arrays import Array, workspace
+from cosift.core.arrays import Array
 from cosift.core.jit import kernel, u64
+from cosift.core.storage import workspace
 
 # median:  the upper middle count; 0 where no k-mer was sampled.
 # plateau: a little above the median, which heterozygous sites and errors pull down.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cosift.core import arrays
+from cosift.core import arrays, storage
 from cosift.core.arrays import Array
 from cosift.core.jit import count_ones, inline, kernel, trailing_zeros, u64
 from cosift.core.kmers import reverse_complement, scramble, window
@@ -143,13 +143,13 @@ def spill_sample(shard: Shard, first_row: int, plan: Plan, folder: Path) -> None
 
     `slots[first_sample[r] : first_sample[r + 1]]` then says where the k-mers of record r went, in their order along it.
     """
-    marks = arrays.workspace(folder, int(shard.starts[-1] + 31) // 32, np.uint64)
+    marks = storage.workspace(folder, int(shard.starts[-1] + 31) // 32, np.uint64)
     _mark(shard.words, plan.k, plan.sample_bits, marks)
     sizes = np.zeros(len(shard), np.int64)
     _count_marks(marks, shard.stretches, shard.first_stretch, plan.k, sizes)
-    found, spilled, slots = (arrays.workspace(folder, sizes.sum(), kind) for kind in (OCCURRENCE, OCCURRENCE, "u4"))
+    found, spilled, slots = (storage.workspace(folder, sizes.sum(), kind) for kind in (OCCURRENCE, OCCURRENCE, "u4"))
     _collect(shard.words, marks, shard.starts, shard.stretches, shard.first_stretch, plan.k, first_row, found)
     offsets = np.zeros(plan.partitions + 1, np.int64)
     _partition(found, offsets, spilled, slots)
     write_slices(folder / "occurrences", spilled, offsets)
-    arrays.save(folder, slots=slots, first_sample=arrays.offsets_of(sizes))
+    storage.save(folder, slots=slots, first_sample=arrays.offsets_of(sizes))

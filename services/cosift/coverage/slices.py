@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cosift.core import arrays
+from cosift.core import arrays, storage
 from cosift.core.arrays import Array
 
 
@@ -34,7 +34,7 @@ def read_slices(paths: Sequence[str], index: int, dtype: np.dtype, scratch: Path
     """
     starts, ends = np.array([_span(path, index) for path in paths]).T
     offsets = arrays.offsets_of(ends - starts)
-    joined = arrays.workspace(scratch, offsets[-1], np.uint8)
+    joined = storage.workspace(scratch, offsets[-1], np.uint8)
     for path, start, first, last in zip(paths, starts.tolist(), offsets, offsets[1:], strict=False):
         with open(path, "rb") as file:  # noqa: PTH123
             file.seek(start)

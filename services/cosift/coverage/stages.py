@@ -3,7 +3,7 @@ from tempfile import TemporaryFile
 
 import numpy as np
 
-from cosift.core import arrays
+from cosift.core import storage
 from cosift.core.arrays import Array
 from cosift.core.catalogue import ingest_files
 from cosift.core.graph import EDGE, Graph
@@ -103,7 +103,7 @@ def match_shard(task: Task, _: Params) -> None:
     occurrences = all_slices(kmers.part(task.index) / "occurrences", OCCURRENCE)
     samples = Samples(occurrences, _slices(task, "tallies", "tallies", TALLY)[0], *_order(kmers, task.index))
     table = LeaderTable(*map(task["leaders"].array, LeaderTable._fields))
-    matches = arrays.workspace(task.out, records * MATCHES_PER_READ, MATCH)
+    matches = storage.workspace(task.out, records * MATCHES_PER_READ, MATCH)
     matches = matches[: match_reads(samples, table, lengths, rows.start, _plan(task).k, matches)]
     first_match = np.searchsorted(matches["row"], np.arange(rows.start, rows.stop + 1))
     layouts = np.empty(records, LAYOUT)

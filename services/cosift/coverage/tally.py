@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from cosift.core.arrays import Array, workspace
+from cosift.core.arrays import Array
 from cosift.core.jit import inline, kernel, u32, u64
+from cosift.core.storage import workspace
 from cosift.coverage.leaders import LEADERS, NO_LEADER, rank_of, row_of
 from cosift.coverage.sampling import largest_key
 

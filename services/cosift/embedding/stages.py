@@ -2,7 +2,7 @@ from typing import Any
 
 import numpy as np
 
-from cosift.core import arrays
+from cosift.core import arrays, storage
 from cosift.core.arrays import Array
 from cosift.core.errors import CosiftError
 from cosift.core.graph import Graph
@@ -27,10 +27,10 @@ _LONGEST_PEAK_READ = 200_000
 def pool_features(task: Task, _: Params) -> None:
     counts, profiles = task["composition"].array("counts"), task["coverage"].array("profile")
     width, graph = counts.shape[1] + DEPTH_COLUMNS, Graph.open(task["overlaps"].part())
-    pooled = Tiled(arrays.create(task.out, "tiles", (-(-width // TILE), len(counts), TILE), np.float32), width)
+    pooled = Tiled(storage.create(task.out, "tiles", (-(-width // TILE), len(counts), TILE), np.float32), width)
     for rows in arrays.batches(len(counts), 64 * width):
         pooled[rows] = np.hstack([root_frequencies(counts[rows]), coverage_columns(profiles[rows])])
-    spares = arrays.workspace(task.out, (2, len(counts), TILE), np.float32)
+    spares = storage.workspace(task.out, (2, len(counts), TILE), np.float32)
     for tile in task.counting(list(pooled.tiles)):
         pool(tile, graph, spares)
     task.save_facts(width=width)
@@ -92,7 +92,7 @@ def encode_reads(task: Task, params: MapParams) -> None:
     rows, features = _mapped_rows(task), _features(task)
     model = Model.load(task["model"].part() / "published/model.safetensors") if len(rows) else None
     size = len(model.encode(features[rows[:1]])[0][0]) if model else 2
-    latents = arrays.create(task.out, "latents", (3, features.matrix.shape[0], size), np.float32)
+    latents = storage.create(task.out, "latents", (3, features.matrix.shape[0], size), np.float32)
     latents[:] = np.nan
     rng = np.random.default_rng(params.seed)
     for batch in arrays.batches(len(rows), 12 * features.width):

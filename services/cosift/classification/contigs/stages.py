@@ -14,8 +14,8 @@ from cosift.classification.contigs.separation import (
     Separation,
     Separator,
 )
+from cosift.classification.cross_validation import error_report, split_into_folds
 from cosift.classification.describe import Draft, describe_gene, name_drafts, own_genes, why_this_kind
-from cosift.classification.errors import error_report, split_into_folds
 from cosift.classification.naming import call_sets
 from cosift.classification.space import TANDEM_BELOW, Reads, whitening
 from cosift.classification.stages import save_components

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cosift.classification.errors import error_report, split_into_folds
+from cosift.classification.cross_validation import error_report, split_into_folds
 from cosift.classification.params import SeqDexTargetParams
 from cosift.classification.seqdex import graph as mates
 from cosift.classification.seqdex.clusters import cluster

@@ -12,12 +12,13 @@ from cosift.classification.params import SeqDexTargetParams
 from cosift.classification.seqdex import method
 from cosift.classification.seqdex.graph import mate_graph
 from cosift.classification.stages import save_components
-from cosift.core.arrays import Array, load_sparse
+from cosift.core.arrays import Array
 from cosift.core.genes import Gene
 from cosift.core.lineages import Labels, parse_lineage
 from cosift.core.results import TARGET
 from cosift.core.sample import ids_of
 from cosift.core.stage import Task
+from cosift.core.storage import load_sparse
 
 
 def _inputs(task: Task, genes: list[Gene], params: SeqDexTargetParams) -> method.Inputs:

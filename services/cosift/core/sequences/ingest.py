@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import feather
 
-from cosift.core import arrays
+from cosift.core import storage
 from cosift.core.arrays import Array
 from cosift.core.errors import CosiftError
 from cosift.core.sequences.ids import first_words
@@ -91,7 +91,7 @@ class _Sharder:
         ids = first_words(headers, bounds, lambda row: place(self.sources[files[row]], lines[row]))
         table = pa.table({"id": ids}).combine_chunks()
         feather.write_feather(table, self._writer.folder / IDS_FILE, compression="uncompressed")
-        arrays.save(self._writer.folder, lines=lines, files=files)
+        storage.save(self._writer.folder, lines=lines, files=files)
 
 
 def ingest(

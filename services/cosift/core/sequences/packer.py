@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cosift.core import arrays
+from cosift.core import storage
 from cosift.core.arrays import Array
 from cosift.core.jit import kernel, u64
 from cosift.core.kmers import AMBIGUOUS, BASES_PER_WORD
@@ -74,4 +74,4 @@ class ShardWriter:
         outside_gaps = np.searchsorted(gap_edges, cuts[:-1], "right") % 2 == 0
         stretches = np.column_stack([cuts[:-1], cuts[1:]])[outside_gaps]
         first_stretch = np.searchsorted(stretches[:, 0], starts)
-        arrays.save(self.folder, starts=starts, stretches=stretches, first_stretch=first_stretch)
+        storage.save(self.folder, starts=starts, stretches=stretches, first_stretch=first_stretch)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cosift.core import arrays
+from cosift.core import storage
 from cosift.core.arrays import Array
 from cosift.core.kmers import AMBIGUOUS, BASES_PER_WORD
 
@@ -30,7 +30,7 @@ class Shard:
     @classmethod
     def open(cls, folder: Path) -> "Shard":
         words = np.asarray(np.memmap(folder / WORDS_FILE, np.uint64, "r"))
-        return cls(words, *(arrays.load(folder, name) for name in ("starts", "stretches", "first_stretch")))
+        return cls(words, *(storage.load(folder, name) for name in ("starts", "stretches", "first_stretch")))
 
     def __len__(self) -> int:
         return len(self.starts) - 1

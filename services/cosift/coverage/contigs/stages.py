@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cosift.core.arrays import Array, load_sparse, ratio, save_sparse
+from cosift.core.arrays import Array, ratio
 from cosift.core.errors import CosiftError
 from cosift.core.graph import EDGE, Graph
 from cosift.core.id_index import IdIndex
@@ -15,6 +15,7 @@ from cosift.core.params import MemoryParams
 from cosift.core.sample import ids_of, write_fasta
 from cosift.core.sequences.bam import is_alignment_file, is_cram
 from cosift.core.stage import Task
+from cosift.core.storage import load_sparse, save_sparse
 from cosift.core.wording import bases_in_words
 from cosift.coverage.contigs.alignments import read_alignments, rows_of_references
 from cosift.coverage.contigs.contacts import read_contacts

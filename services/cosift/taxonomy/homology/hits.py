@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from cosift.core import arrays
+from cosift.core import storage
 from cosift.core.arrays import Array
 
 
@@ -68,7 +68,7 @@ def each_hit(table: pa.Table) -> Iterator[Hit]:
 
 def pack_hits(tables: list[pa.Table], folder: Path) -> tuple[Array, list[Hit]]:
     """All hits as PACKED_HIT, in order, and for each subject number a hit that stands for it."""
-    packed = arrays.workspace(folder, sum(map(len, tables)), PACKED_HIT)
+    packed = storage.workspace(folder, sum(map(len, tables)), PACKED_HIT)
     numbers: dict[tuple[str, str, bool], int] = {}
     done = 0
     for batch in (batch for table in tables for batch in table.to_batches(_HITS_AT_ONCE)):
