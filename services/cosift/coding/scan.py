@@ -6,10 +6,12 @@ reverse strand is scanned in the forward direction with the scores of the revers
 the result is exact at any length, and the same for a sequence and its reverse complement.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 
 from cosift.core.arrays import Array
-from cosift.core.jit import i64, inline, kernel, u64
+from cosift.core.jit import inline, kernel, u64
 from cosift.core.kmers import reverse_complements, window
 from cosift.core.sequences.shard import Shard
 
@@ -20,85 +22,94 @@ SEGMENT = np.dtype([("record", "i8"), ("start", "i8"), ("end", "i8"), ("millibit
 _CODON_BITS = 27
 _CODONS = (1 << _CODON_BITS) - 1
 _HEXAMERS_PER_LOAD = 9
-_CHUNK = 16 * _HEXAMERS_PER_LOAD
+_LOAD = 3 * _HEXAMERS_PER_LOAD
 _START, _END, _PEAK, _GAIN = range(4)
 
 
+# One strand of a frame: its climb, the highest that this climb has been, P, and the number of its candidates.
+_Strand: TypeAlias = tuple[int, int, int, int]
+
+
 @kernel
-def _note_peak(candidates: Array, depth: int, end: int, climb: int, height: int) -> int:
-    """Record a climb above the threshold. It ousts the earlier candidates that peak no higher."""
-    start = end - 3 * (climb & _CODONS)
+def _close(strand: _Strand, position: int, candidates: Array) -> int:
+    """Record the peak of a climb that has come to `position`. It ousts the earlier candidates that peak no higher."""
+    climb, peak, height, depth = strand
+    start, gain = position - 3 * (climb & _CODONS), peak >> _CODON_BITS
+    height += gain - (climb >> _CODON_BITS)
     while depth and candidates[depth - 1, _PEAK] <= height:
         depth -= 1
-    if depth and candidates[depth - 1, _START] == start:
-        return depth
-    candidates[depth, _START], candidates[depth, _END] = start, end
-    candidates[depth, _PEAK], candidates[depth, _GAIN] = height, climb >> _CODON_BITS
+    candidates[depth, _START], candidates[depth, _END] = start, start + 3 * (peak & _CODONS)
+    candidates[depth, _PEAK], candidates[depth, _GAIN] = height, gain
     return depth + 1
 
 
+@kernel
+def _walk(words: Array, first: int, end: int, steps: Array, limit: int, strand: _Strand, candidates: Array) -> _Strand:
+    """Add the hexamers that start at first, first + 3 and so on, before `end`."""
+    climb, peak, height, depth = strand
+    for position in range(first, end, 3):
+        step = steps[window(words, position) >> u64(52)]
+        if peak >= limit and climb + step < 0:
+            depth, peak = _close((climb, peak, height, depth), position, candidates), 0
+        climb, height = max(climb + step, 0), height + (step >> _CODON_BITS)
+        peak = max(peak, climb)
+    return climb, peak, height, depth
+
+
 @inline
-def _step(score: int) -> int:
-    return (score << _CODON_BITS) + 1
+def _leap(bases: int, steps: Array, limit: int, strand: _Strand) -> tuple[_Strand, bool]:
+    """As `_walk` over one load, but without branches. Also returns whether a segment may have ended unseen."""
+    climb, peak, height, depth = strand
+    total = 0
+    for index in range(_HEXAMERS_PER_LOAD):
+        step = steps[(bases >> u64(52 - 6 * index)) & u64(4095)]
+        climb, total = max(climb + step, 0), total + step
+        peak = max(peak, climb)
+    return (climb, peak, height + (total >> _CODON_BITS), depth), (peak >= limit) & (climb != strand[0] + total)
 
 
 @kernel
 def _scan_frame(
-    words: Array, first: int, last: int, scores: Array, threshold: int, candidates: Array, depths: Array
-) -> Array:
-    """Fill `candidates` for both strands of the frame whose hexamers start at first, first + 3, ... last."""
-    limit = (threshold + 1) << _CODON_BITS
+    words: Array, first: int, last: int, steps: Array, limit: int, candidates: Array, depths: Array
+) -> bool:
+    """Fill `candidates` for both strands of the frame whose hexamers start at first, first + 3, ... last.
+
+    Returns whether there was room.
+    """
+    ahead, behind, forward_candidates, reverse_candidates = steps[0], steps[1], candidates[0], candidates[1]
     # The first hexamer of a strand only sets the origin. For the reverse strand that is the last one here.
-    forward = forward_height = forward_depth = reverse_depth = 0
-    reverse_height = i64(scores[window(words, first) >> u64(52), 1])
-    reverse = max(_step(reverse_height), 0)
-    if reverse >= limit and first < last:
-        reverse_depth = _note_peak(candidates[1], 0, first + 3, reverse, reverse_height)
-    for chunk in range(first + 3, last + 1, 3 * _CHUNK):
-        if max(forward_depth, reverse_depth) + _CHUNK > candidates.shape[1]:
-            candidates = np.concatenate((candidates, candidates), axis=1)
-        forward_candidates, reverse_candidates = candidates[0], candidates[1]
-        for load in range(chunk, min(chunk + 3 * _CHUNK, last + 1), 3 * _HEXAMERS_PER_LOAD):
-            bases = window(words, load)
-            if load + 3 * _HEXAMERS_PER_LOAD <= last:
-                # Most loads stay below the threshold, which a loop without branches shows.
-                ahead, behind, ahead_sum, behind_sum, top = forward, reverse, 0, 0, 0
-                for step in range(_HEXAMERS_PER_LOAD):
-                    hexamer = (bases >> u64(52 - 6 * step)) & u64(4095)
-                    ahead_sum += scores[hexamer, 0]
-                    behind_sum += scores[hexamer, 1]
-                    ahead = max(ahead + _step(scores[hexamer, 0]), 0)
-                    behind = max(behind + _step(scores[hexamer, 1]), 0)
-                    top = max(top, max(ahead, behind))
-                if top < limit:
-                    forward, reverse = ahead, behind
-                    forward_height += ahead_sum
-                    reverse_height += behind_sum
-                    continue
-            for position in range(load, min(load + 3 * _HEXAMERS_PER_LOAD, last + 1), 3):
-                hexamer = (bases >> u64(52 - 2 * (position - load))) & u64(4095)
-                forward_height += scores[hexamer, 0]
-                reverse_height += scores[hexamer, 1]
-                forward = max(forward + _step(scores[hexamer, 0]), 0)
-                reverse = max(reverse + _step(scores[hexamer, 1]), 0)
-                if forward >= limit:
-                    forward_depth = _note_peak(forward_candidates, forward_depth, position + 3, forward, forward_height)
-                if reverse >= limit and position < last:
-                    reverse_depth = _note_peak(reverse_candidates, reverse_depth, position + 3, reverse, reverse_height)
-    depths[0], depths[1] = forward_depth, reverse_depth
-    return candidates
+    forward, reverse = (0, 0, 0, 0), _walk(words, first, first + 3, behind, limit, (0, 0, 0, 0), reverse_candidates)
+    load = first + 3
+    while load + _LOAD <= last:
+        bases = window(words, load)
+        next_forward, forward_ends = _leap(bases, ahead, limit, forward)
+        next_reverse, reverse_ends = _leap(bases, behind, limit, reverse)
+        if forward_ends:
+            next_forward = _walk(words, load, load + _LOAD, ahead, limit, forward, forward_candidates)
+        if reverse_ends:
+            next_reverse = _walk(words, load, load + _LOAD, behind, limit, reverse, reverse_candidates)
+        if max(next_forward[3], next_reverse[3]) > candidates.shape[1] - 2 * _HEXAMERS_PER_LOAD:
+            return False
+        forward, reverse, load = next_forward, next_reverse, load + _LOAD
+    forward = _walk(words, load, last + 3, ahead, limit, forward, forward_candidates)
+    reverse = _walk(words, load, last, behind, limit, reverse, reverse_candidates)
+    depths[0] = _close(forward, last + 3, forward_candidates) if forward[1] >= limit else forward[3]
+    depths[1] = _close(reverse, last, reverse_candidates) if reverse[1] >= limit else reverse[3]
+    return True
 
 
 @kernel
-def _scan(words: Array, starts: Array, stretches: Array, first_stretch: Array, scores: Array, threshold: int) -> Array:
+def _scan(words: Array, starts: Array, stretches: Array, first_stretch: Array, steps: Array, threshold: int) -> Array:
     found, count = np.empty((1024, 5), np.int64), 0
-    candidates, depths = np.empty((2, 4 * _CHUNK, 4), np.int64), np.zeros(2, np.int64)
+    limit, depths = (threshold + 1) << _CODON_BITS, np.zeros(2, np.int64)
+    candidates = np.empty((2, 64, 4), np.int64)
     for record in range(len(starts) - 1):
         for stretch in range(first_stretch[record], first_stretch[record + 1]):
             start, end = stretches[stretch, 0], stretches[stretch, 1]
             for first in range(start, min(start + 3, end - 8)):
                 last = first + (end - 6 - first) // 3 * 3
-                candidates = _scan_frame(words, first, last, scores, threshold, candidates, depths)
+                while not _scan_frame(words, first, last, steps, limit, candidates, depths):
+                    candidates = np.empty((2, 8 * candidates.shape[1], 4), np.int64)
                 while count + depths[0] + depths[1] > len(found):
                     found = np.concatenate((found, found))
                 for strand in range(2):
@@ -115,9 +126,9 @@ def _scan(words: Array, starts: Array, stretches: Array, first_stretch: Array, s
 
 def coding_segments(shard: Shard, table: Array, threshold: float) -> Array:
     """SEGMENT rows, with zero-based starts and exclusive ends. No segment crosses an ambiguous base."""
-    millibits = np.round(1000 * table).astype(np.int32)
-    scores = np.column_stack([millibits, millibits[reverse_complements(6)]])
-    found = _scan(shard.words, shard.starts, shard.stretches, shard.first_stretch, scores, round(1000 * threshold))
+    millibits = np.round(1000 * table).astype(np.int64)
+    steps = (np.stack([millibits, millibits[reverse_complements(6)]]) << _CODON_BITS) + 1
+    found = _scan(shard.words, shard.starts, shard.stretches, shard.first_stretch, steps, round(1000 * threshold))
     return found.view(SEGMENT).ravel()
 
 

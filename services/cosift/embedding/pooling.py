@@ -1,7 +1,6 @@
 """Averaging features over overlapping reads, which takes most of the noise out of them."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from cosift.core.jit import kernel, prefetch, u64
 TILE = 16
 DEPTH_COLUMNS = 2
 _NEIGHBOURS_POOLED = 24
-_ROUNDS = 3
 _EDGES_AHEAD = 32
 
 
@@ -34,10 +32,11 @@ def _average(values: Array, offsets: Array, neighbours: Array, weights: Array, a
             averages[row, column] = sums[column] / total
 
 
-def pool(tile: Array, graph: Graph, spares: Array) -> None:
-    """Average each row with those of the reads that overlap it, several times. `spares` is room for two tiles."""
-    for source, target in pairwise([tile, *(spares[done % 2] for done in range(_ROUNDS - 1)), tile]):
+def pool(tile: Array, graph: Graph, spare: Array) -> None:
+    """Average each row with those of the reads that overlap it, three times. `spare` has the tile's shape."""
+    for source, target in ((tile, spare), (spare, tile), (tile, spare)):
         _average(source, graph.offsets, graph.neighbours, graph.weights, target)
+    tile[:] = spare
 
 
 @dataclass(frozen=True)

@@ -30,9 +30,9 @@ def pool_features(task: Task, _: Params) -> None:
     pooled = Tiled(storage.create(task.out, "tiles", (-(-width // TILE), len(counts), TILE), np.float32), width)
     for rows in arrays.batches(len(counts), 64 * width):
         pooled[rows] = np.hstack([root_frequencies(counts[rows]), coverage_columns(profiles[rows])])
-    spares = storage.workspace(task.out, (2, len(counts), TILE), np.float32)
+    spare = np.empty((len(counts), TILE), np.float32)
     for tile in task.counting(list(pooled.tiles)):
-        pool(tile, graph, spares)
+        pool(tile, graph, spare)
     task.save_facts(width=width)
 
 
