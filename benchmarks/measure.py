@@ -1,5 +1,6 @@
 """Time and memory of a command and all its children."""
 
+import shutil
 import subprocess
 import time
 from contextlib import suppress
@@ -14,6 +15,8 @@ import psutil
 class Cost:
     seconds: float
     megabytes: float
+    disk_megabytes: float
+    """The most by which the use of the folder's file system grew."""
     output: str
 
 
@@ -30,9 +33,11 @@ def measure(command: list[str | Path] | str, folder: Path) -> Cost:
     """Run a list of words, or a shell line, in `folder`. Memory is the peak of anonymous resident memory."""
     with TemporaryFile("w+") as out, TemporaryFile("w+") as errors:
         start, peak = time.perf_counter(), 0
+        disk_before = disk_peak = shutil.disk_usage(folder).used
         child = psutil.Popen(command, shell=isinstance(command, str), cwd=folder, stdout=out, stderr=errors)
         while child.poll() is None:
             peak = max(peak, anonymous_bytes(child))
+            disk_peak = max(disk_peak, shutil.disk_usage(folder).used)
             with suppress(subprocess.TimeoutExpired, psutil.TimeoutExpired):
                 child.wait(0.05)
         seconds = time.perf_counter() - start
@@ -40,7 +45,7 @@ def measure(command: list[str | Path] | str, folder: Path) -> Cost:
         errors.seek(0)
         if child.returncode:
             raise SystemExit(f"{command} failed:\n{errors.read()[-2000:]}")
-        return Cost(seconds, peak / 1e6, out.read())
+        return Cost(seconds, peak / 1e6, (disk_peak - disk_before) / 1e6, out.read())
 
 
 def print_table(headings: list[str], rows: list[list[object]]) -> None:
