@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import cosift
-from cosift.core import memory
+from cosift.core import catalogue
 from cosift.core.errors import CosiftError
 from cosift.core.sequences import ingest
 from cosift.pipeline.job import Job
@@ -24,7 +24,7 @@ class Watcher(Progress):
 
 
 def test_too_many_sequences_are_refused_early_and_the_advice_works(few_reads, tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "BYTES_PER_SEQUENCE", 50 << 20)
+    monkeypatch.setattr(catalogue, "BYTES_PER_READ", 50 << 20)
     first, second = Watcher(tmp_path / "run"), Watcher(tmp_path / "run")
     with pytest.raises(CosiftError, match="40 sequences need --memory 3G"):
         cosift.run(few_reads, tmp_path / "run", progress=first, epochs=1)

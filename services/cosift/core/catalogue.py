@@ -11,8 +11,9 @@ from pyarrow import feather
 from cosift.core import arrays, storage
 from cosift.core.arrays import Array
 from cosift.core.errors import CosiftError, quoted
-from cosift.core.params import InputParams, Params
-from cosift.core.sample import read_ids
+from cosift.core.memory import BYTES_PER_CONTIG, BYTES_PER_READ, TASK_BYTES, memory_option, working_memory
+from cosift.core.params import InputParams, MemoryParams, Params
+from cosift.core.sample import is_assembly, read_ids
 from cosift.core.sequences.ingest import IDS_FILE, ingest, shard_folder
 from cosift.core.sequences.parser import place
 from cosift.core.sequences.shard import Shard
@@ -76,3 +77,12 @@ def take_for_reads(task: Task, _: Params) -> None:
 
 def take_for_assembly(task: Task, _: Params) -> None:
     task.save_facts(kind="assembly", notes=["The input is taken for an assembly; --kind settles it."])
+
+
+def check_room(task: Task, params: MemoryParams) -> None:
+    """Stop before the long work, rather than be killed near its end."""
+    sequences = task["catalogue"].facts["sequences"]
+    needed = max(TASK_BYTES, sequences * (BYTES_PER_CONTIG if is_assembly(task) else BYTES_PER_READ))
+    if needed > working_memory(params):
+        raise CosiftError(f"{sequences:,} sequences need {memory_option(needed)}; run again with that")
+    task.save_facts(whole_sample_bytes=needed)

@@ -2,14 +2,12 @@
 
 import math
 
-from cosift.core.errors import CosiftError
 from cosift.core.params import MemoryParams
-from cosift.core.stage import Task
 
 # benchmarks/scale.py measures these.
 LIBRARY_BYTES = 450 << 20
 TASK_BYTES = 128 << 20
-BYTES_PER_SEQUENCE = 72
+BYTES_PER_READ, BYTES_PER_CONTIG = 72, 400
 
 
 def working_memory(params: MemoryParams) -> int:
@@ -17,16 +15,6 @@ def working_memory(params: MemoryParams) -> int:
     return max(params.memory - LIBRARY_BYTES, TASK_BYTES)
 
 
-def whole_sample_bytes(sequences: int) -> int:
-    """Of a task that looks at every sequence."""
-    return max(TASK_BYTES, BYTES_PER_SEQUENCE * sequences)
-
-
-def check_room(task: Task, params: MemoryParams) -> None:
-    """Stop before the long work, rather than be killed near its end."""
-    sequences = task["catalogue"].facts["sequences"]
-    if (needed := whole_sample_bytes(sequences)) > working_memory(params):
-        gibibytes = math.ceil((LIBRARY_BYTES + needed) / 2**30)
-        raise CosiftError(
-            f"{sequences:,} sequences need --memory {gibibytes}G; run again with that, and the finished stages are kept"
-        )
+def memory_option(needed: int) -> str:
+    """The option that leaves so much working memory."""
+    return f"--memory {math.ceil((LIBRARY_BYTES + needed) / 2**30)}G"

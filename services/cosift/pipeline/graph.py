@@ -50,7 +50,7 @@ def _intake(params: RunParams) -> list[Stage]:
     stages += [
         counting("shards", "core.catalogue:ingest_sample", "", InputParams, scratch=True),
         counting("catalogue", "core.catalogue:catalogue_sample", "shards"),
-        counting("room", "core.memory:check_room", "catalogue", MemoryParams),
+        counting("room", "core.catalogue:check_room", "kind catalogue", MemoryParams),
         counting("labels", "core.annotations:read_labels", "catalogue", LabelParams),
         counting("map_inputs", "core.annotations:read_map_inputs", "catalogue", MapInputParams),
     ]

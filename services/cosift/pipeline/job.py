@@ -10,7 +10,7 @@ from typing import Any
 import xxhash
 
 from cosift.core.errors import CosiftError
-from cosift.core.memory import TASK_BYTES, whole_sample_bytes
+from cosift.core.memory import TASK_BYTES
 from cosift.core.params import MemoryParams, Params
 from cosift.core.stage import FACTS, Output, Stage, Task
 from cosift.pipeline.folder import RunFolder
@@ -73,9 +73,8 @@ class Job:
         """The most bytes that a task of this stage holds. The stage that decides their number may say so."""
         if per := self.stages[name].per:
             return int(self.output(per[0]).facts.get("bytes_per_task", TASK_BYTES))
-        if "catalogue" in self.stages and self.is_done("catalogue"):
-            return whole_sample_bytes(self.output("catalogue").facts["sequences"])
-        return TASK_BYTES
+        is_known = "room" in self.stages and self.is_done("room")
+        return int(self.output("room").facts["whole_sample_bytes"]) if is_known else TASK_BYTES
 
     def discard_spent_scratch(self, unfinished: Collection[str]) -> None:
         """Remove the scratch that none of the `unfinished` stages reads."""

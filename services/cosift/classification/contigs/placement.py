@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 from scipy.special import logsumexp, softmax
 
-from cosift.core import arrays
+from cosift.core import arrays, storage
 from cosift.core.arrays import Array
 from cosift.core.kmers import kmer_columns, reverse_complements
 
@@ -31,6 +32,7 @@ class Contigs:
     depths: Array
     label_of: Array
     links: sparse.csr_array
+    scratch: Path | None = None
 
 
 @cache
@@ -58,6 +60,11 @@ class _Model:
     bases: float
 
 
+def _summed(tetramers: Array, rows: Array) -> Array:
+    batches = arrays.batches(len(rows), 4 * tetramers.shape[1])
+    return np.sum([tetramers[rows[batch]].sum(axis=0, dtype=np.float64) for batch in batches], axis=0)
+
+
 def _models(contigs: Contigs, genome_of: Array, group_of: Array) -> list[_Model]:
     models = []
     placed = np.flatnonzero(genome_of >= 0)
@@ -71,7 +78,7 @@ def _models(contigs: Contigs, genome_of: Array, group_of: Array) -> list[_Model]
             ((np.cumsum(length) - length / 2) * strata // length.sum()).astype(int), strata
         ):
             if len(stratum):
-                scores = _markov_scores(contigs.tetramers[rows[stratum]].sum(axis=0, dtype=np.float64))
+                scores = _markov_scores(_summed(contigs.tetramers, rows[stratum]))
                 models.append(_Model(genome, scores, depths, float(length[stratum].sum())))
     return models
 
@@ -99,6 +106,21 @@ def _label_evidence(contigs: Contigs, genome_of: Array, genomes: int) -> Array:
     return np.log(0.97 * chances + 0.03 * prior) * np.append(np.ones(labels - 1), 0.3)[:, None]
 
 
+def _chances_with_links(contigs: Contigs, odds: Array) -> Array:
+    """Each round but the last moves only halfway, or linked contigs would swap genomes back and forth."""
+    chances, messages = (storage.workspace(contigs.scratch, odds.shape, np.float32) for _ in range(2))
+    batches = list(arrays.batches(len(odds), 32 * odds.shape[1]))
+    for rows in batches:
+        chances[rows] = softmax(odds[rows], axis=1)
+    for rounds_left in range(_LINK_ROUNDS, -1, -1):
+        for rows in batches:
+            messages[rows] = np.log(_FALSE_LINK + (1 - _FALSE_LINK) * chances[rows])
+        for rows in batches:
+            linked = softmax(odds[rows] + 2 * (contigs.links[rows] @ messages), axis=1)
+            chances[rows] = (chances[rows] + linked) / 2 if rounds_left else linked
+    return chances
+
+
 def place_contigs(
     contigs: Contigs, genome_of: Array, group_of: Array, genomes: int, trust: Array
 ) -> tuple[Array, Array]:
@@ -109,18 +131,15 @@ def place_contigs(
     models = _models(contigs, genome_of, group_of)
     scores, depths = np.column_stack([m.scores for m in models]), np.array([m.depths for m in models])
     priors, model_genome = 0.7 * np.log([m.bases for m in models]), np.array([m.genome for m in models])
-    odds = np.full((len(genome_of), genomes), -1e3, np.float32)
+    odds = storage.workspace(contigs.scratch, (len(genome_of), genomes), np.float32)
+    odds[:], by_label = -1e3, _label_evidence(contigs, genome_of, genomes)
     for rows in arrays.batches(len(genome_of), 64 * len(models) + 8 * contigs.tetramers.shape[1]):
         composition = contigs.tetramers[rows] @ scores / (1.3 + contigs.length[rows] / _SATURATION)[:, None]
         composition = np.maximum(composition - composition.max(axis=1, keepdims=True), -_MOST_EVIDENCE)
         by_model = composition + _depth_evidence(contigs.depths[rows], contigs.length[rows], depths) + priors
         for genome in np.unique(model_genome):
             odds[rows, genome] = logsumexp(by_model[:, model_genome == genome], axis=1)
-    odds += _label_evidence(contigs, genome_of, genomes)[contigs.label_of]
+        odds[rows] += by_label[contigs.label_of[rows]]
     placed = np.flatnonzero(genome_of >= 0)
     odds[placed, genome_of[placed]] += trust[placed]
-    chances = softmax(odds, axis=1)
-    for _ in range(_LINK_ROUNDS):
-        messages = np.log(_FALSE_LINK + (1 - _FALSE_LINK) * chances)
-        chances = (chances + softmax(odds + 2 * (contigs.links @ messages), axis=1)) / 2
-    return odds, softmax(odds + 2 * (contigs.links @ np.log(_FALSE_LINK + (1 - _FALSE_LINK) * chances)), axis=1)
+    return odds, _chances_with_links(contigs, odds)

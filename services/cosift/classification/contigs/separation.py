@@ -112,7 +112,7 @@ class Separator:
 
     def __init__(self, assembly: Assembly) -> None:
         self.assembly, links = assembly, assembly.contigs.links
-        self.pieces = assembly.windows.summarise(assembly.contig_of)
+        self.pieces = assembly.windows.summarise(assembly.contig_of, assembly.contigs.scratch)
         ties = Ties(links / 2, 0 * links, 0 * links)
         group_of = join_slices(self.pieces, *group_pieces(assembly.windows, assembly.contig_of, self.pieces, ties))
         self.group_of = split_by_labels(assembly.labels, self.pieces, group_of, self._cloud_of)
@@ -177,7 +177,9 @@ class Separator:
         genome_of, confidence = chances.argmax(axis=1), np.minimum(chances.max(axis=1), 0.999)
         is_grouped = genome_of == grouped
         confidence *= np.where(is_grouped, np.array([r.confidence for r in Reason])[reason], 0.97)
-        is_linked = (contigs.links @ (chances > 0.9))[np.arange(len(genome_of)), genome_of] >= 1
+        links = contigs.links.tocoo()
+        firm = links.data * (chances[links.col, genome_of[links.row]] > 0.9)
+        is_linked = np.bincount(links.row, firm, len(genome_of)) >= 1
         is_clear = (confidence >= _LOWEST_CONFIDENCE) & (contigs.length > 0) & (self._fits(genome_of) | is_linked)
         cases = [~is_clear, odds.argmax(axis=1) != genome_of, ~is_grouped, reason > 0]
         reasons = np.select(cases, [_UNCLEAR, BY_LINKS, _LIKELIEST, _UNCLEAR + reason], _DEFINING)

@@ -59,9 +59,9 @@ def _assembly(task: Task) -> Assembly:
     tetramers, depths = task["composition"].array("tetramers"), task["coverage"].array("depths")
     length = tetramers.sum(axis=1)
     links = sparse.csr_array((graph.weights, graph.neighbours, graph.offsets), (len(length),) * 2, copy=True)
-    contigs = Contigs(tetramers, length, np.nan_to_num(measures["gc"]), depths, labels.label_of, links)
+    contigs = Contigs(tetramers, length, np.nan_to_num(measures["gc"]), depths, labels.label_of, links, task.out)
 
-    counts, contig_of = task["windows"].column("tetramers"), task["windows"].column("contig_of")
+    counts, contig_of = task["windows"].column("tetramers", task.out), task["windows"].column("contig_of")
     # In a very fragmented assembly, shorter contigs must find the genomes too.
     shortest = min(SHORTEST_GROUPED, max(arrays.weighted_quantile(length, length + 1, 0.5), SHORTEST_GROUPED / 4))
     is_known = np.isfinite(measures["coverage"])

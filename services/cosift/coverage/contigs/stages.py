@@ -1,4 +1,3 @@
-import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from cosift.core.arrays import Array, ratio
 from cosift.core.errors import CosiftError
 from cosift.core.graph import EDGE, Graph
 from cosift.core.id_index import IdIndex
-from cosift.core.memory import LIBRARY_BYTES, TASK_BYTES, working_memory
+from cosift.core.memory import TASK_BYTES, memory_option, working_memory
 from cosift.core.params import MemoryParams
 from cosift.core.sample import ids_of, write_fasta
 from cosift.core.sequences.bam import is_alignment_file, is_cram
@@ -62,8 +61,8 @@ def check_room_for_mapping(task: Task, params: MemoryParams) -> None:
     bases = task["catalogue"].facts["bases"]
     if _libraries(task, "raw") and (needed := _INDEX_BYTES_PER_BASE * bases) > working_memory(params):
         raise CosiftError(
-            f"mapping reads to {bases_in_words(bases)} of contigs needs --memory "
-            f"{math.ceil((LIBRARY_BYTES + needed) / 2**30)}G; run again with that, or give alignments with --bam"
+            f"mapping reads to {bases_in_words(bases)} of contigs needs {memory_option(needed)}; "
+            "run again with that, or give alignments with --bam"
         )
 
 
