@@ -8,7 +8,7 @@ from typing import Any
 from cosift.api.extras import ANALYSIS, require_extras
 from cosift.api.results import Run, open_run
 from cosift.core.errors import CosiftError, UsageError
-from cosift.core.threads import available_cores as available_cores
+from cosift.core.threads import available_cores
 from cosift.pipeline.folder import RunFolder
 from cosift.pipeline.graph import build_graph
 from cosift.pipeline.job import Job

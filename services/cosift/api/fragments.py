@@ -16,7 +16,7 @@ from cosift.core.errors import CosiftError, UsageError
 from cosift.core.sample import write_fasta
 from cosift.core.sequences import bam
 from cosift.core.sequences.source import reading
-from cosift.core.stage import Output, Task
+from cosift.core.stage import Output, run_alone
 from cosift.coverage.contigs.alignments import rows_of_references
 from cosift.coverage.contigs.mapping import map_fragments
 
@@ -53,9 +53,8 @@ def _from_raw_reads(paths: list[Path], is_chosen: Array, contigs: Path) -> Itera
 
 def _packed_contigs(run: Run, moved: Sequence[Path], folder: Path) -> Output:
     """As the run's first stage left them."""
-    located, shards = locate_inputs(run, moved), Output(folder)
-    shards.part().mkdir(parents=True)
-    ingest_files(Task(0, shards.part(), {}, lambda _: None), tuple(path for _, path, _ in located))
+    located = locate_inputs(run, moved)
+    shards = run_alone(lambda task: ingest_files(task, tuple(path for _, path, _ in located)), folder)
     for (file, path, _), now in zip(located, shards.facts["files"], strict=True):
         if now["xxh128"] != file.xxh128:
             raise changed_input(path)

@@ -101,3 +101,11 @@ class Task:
         path = self.out / PUBLISHED / name
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
+
+
+def run_alone(work: Callable[[Task], None], folder: Path) -> Output:
+    """Do, outside any run, a task that has no inputs."""
+    output = Output(folder)
+    output.part().mkdir(parents=True)
+    work(Task(0, output.part(), {}, lambda _: None))
+    return output

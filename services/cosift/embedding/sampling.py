@@ -7,12 +7,18 @@ from cosift.core.arrays import Array
 from cosift.embedding.features import Features, Scaling
 
 _PILOT_BYTES = 8 << 20
+_SAMPLE_BYTES = 256 << 20
+_DRAWS_PER_ROW = 8
 _AXES = 6
 _CELLS_PER_AXIS = 7
 _CELL_WIDTH = 3.0
 _RARE_BELOW, _EVENNESS = 0.015, 0.7
 # Lone outliers, such as chimeras, are not rare genomes.
 _SMALLEST_REGION = 20
+
+
+def training_size(features: Features, rows: Array, wanted: int) -> int:
+    return min(wanted, _DRAWS_PER_ROW * len(rows), _SAMPLE_BYTES // (4 * features.width))
 
 
 def choose_training_rows(features: Features, rows: Array, size: int, rng: np.random.Generator) -> Array:

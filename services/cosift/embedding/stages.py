@@ -16,11 +16,9 @@ from cosift.embedding.model import Model
 from cosift.embedding.params import ContigMapParams, MapParams, PeakParams, VaeParams
 from cosift.embedding.peaks import find_peaks
 from cosift.embedding.pooling import DEPTH_COLUMNS, TILE, Tiled, coverage_columns, pool
-from cosift.embedding.sampling import choose_training_rows
+from cosift.embedding.sampling import choose_training_rows, training_size
 
 _PCA_SAMPLE = 20_000
-_SAMPLE_BYTES = 256 << 20
-_DRAWS_PER_READ = 8
 _LONGEST_PEAK_READ = 200_000
 
 
@@ -65,7 +63,7 @@ def train_model(task: Task, params: VaeParams) -> None:
     # More threads only slow so small a network, and would make the result depend on their number.
     torch.set_num_threads(1)
     features, rng = _features(task), np.random.default_rng(params.seed)
-    size = min(params.training_reads, _DRAWS_PER_READ * len(rows), _SAMPLE_BYTES // (4 * features.width))
+    size = training_size(features, rows, params.training_reads)
     chosen = choose_training_rows(features, rows, size, rng)
     sample = features[chosen]
     scaling = Scaling.fit(sample, features.kmer_columns)

@@ -9,12 +9,10 @@ from cosift.core.errors import CosiftError
 from cosift.embedding.features import Features, Scaling
 from cosift.embedding.model import Model
 from cosift.embedding.params import VaeParams
-from cosift.embedding.sampling import choose_training_rows
+from cosift.embedding.sampling import choose_training_rows, training_size
 from cosift.explorer.tasks import Embedding
 
 _FEWEST = 3
-_DRAWS_PER_SEQUENCE = 8
-_SAMPLE_BYTES = 256 << 20
 
 
 def _features(run: Run, use_coverage: bool) -> Features:
@@ -45,7 +43,7 @@ def embed(run: Run, rows: Array, wanted: Embedding) -> tuple[Array, Array]:
     if len(rows) < _FEWEST:
         raise CosiftError(f"re-embedding needs {_FEWEST} or more sequences with k-mers; the selection has {len(rows)}")
     params = VaeParams.parse({"seed": run.summary.parameters.get("seed", 1)})
-    size = min(params.training_reads, _DRAWS_PER_SEQUENCE * len(rows), _SAMPLE_BYTES // (4 * features.width))
+    size = training_size(features, rows, params.training_reads)
     chosen = choose_training_rows(features, rows, size, np.random.default_rng(params.seed))
     scaling = Scaling.fit(sample := features[chosen], features.kmer_columns)
     batches = (features[rows[batch]] for batch in arrays.batches(len(rows), batch_bytes))

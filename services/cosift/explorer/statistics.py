@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from cosift.core.arrays import Array
+from cosift.core.arrays import Array, thinned
 from cosift.core.jit import kernel
 from cosift.explorer.dataset import Dataset
 from cosift.explorer.views import Range, Request
@@ -78,7 +78,7 @@ def _histogram(ordered: Array, wish: HistogramWish) -> Histogram:
     log = bounds.high is None and low >= 0 and high > _LONG_TAIL * max(float(ordered[len(ordered) // 2]), 1)
     edges = np.geomspace(low + 1, high + 1, wish.bars + 1) - 1 if log else np.linspace(low, high, wish.bars + 1)
     edges[[0, -1]] = low, high
-    sample = ordered[:: len(ordered) // 1000 + 1]
+    sample = thinned(ordered, 1000)
     if high - low >= 1 and (sample == np.round(sample)).all():
         # Whole numbers need whole edges, or some bars would hold two values and their neighbours one.
         step = np.ceil((np.floor(high) + 1 - np.ceil(low)) / wish.bars)

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from cosift.core.errors import CosiftError
-from cosift.core.stage import Output, Task
+from cosift.core.stage import run_alone
 from cosift.taxonomy.homology.hits import Hit
 from cosift.taxonomy.homology.reference import write_part
 from cosift.taxonomy.homology.resolve import resolve_lineages
@@ -29,9 +29,8 @@ class SpotHit:
 def _search_in_parts(queries: Queries, path: Path) -> list[Hit]:
     hits: list[Hit] = []
     with TemporaryDirectory() as name:
-        packed, fasta = Output(Path(name)), Path(name) / "part.fa"
-        packed.part().mkdir()
-        ingest_reference(Task(0, packed.part(), {}, lambda _: None), ReferenceParams.parse({"reference": path}))
+        params, fasta = ReferenceParams.parse({"reference": path}), Path(name) / "part.fa"
+        packed = run_alone(lambda task: ingest_reference(task, params), Path(name))
         for index in range(packed.facts["indices"]):
             subjects = write_part(packed, index, fasta)
             hits += [hit._replace(subject=subjects[int(hit.subject)]) for hit in search_reference(queries, fasta)]

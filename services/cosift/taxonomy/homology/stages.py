@@ -66,8 +66,7 @@ def _rows_to_search(task: Task) -> Array:
         return np.arange(task["catalogue"].facts["sequences"])
     component_of = task["components"].array("component_of") + 1
     chosen = [
-        rows[:: len(rows) // _READS_PER_COMPONENT + 1]
-        for rows in arrays.members_of(component_of, component_of.max() + 1)
+        arrays.thinned(rows, _READS_PER_COMPONENT) for rows in arrays.members_of(component_of, component_of.max() + 1)
     ]
     return np.unique(np.concatenate([*chosen, *(peak["rows"] for peak in task["peaks"].facts["peaks"])]))
 
